@@ -1,0 +1,1 @@
+//! The `#[gmp::main]` and `#[gmp::test]` attributes.
