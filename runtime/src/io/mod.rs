@@ -1,1 +1,19 @@
-//! The `io` module.
+//! Asynchronous I/O traits, their helpers, and the standard streams.
+//!
+//! The traits and helpers are tokio's own, which need no tokio runtime, so every library written
+//! against [`AsyncRead`] and [`AsyncWrite`] works with gmp's sockets and files.
+
+#[doc(no_inline)]
+pub use std::io::{Error, ErrorKind, Result, SeekFrom};
+
+#[allow(deprecated, reason = "code ported from tokio gets tokio's own warning")]
+#[doc(no_inline)]
+pub use tokio::io::simplex;
+#[doc(no_inline)]
+pub use tokio::io::{
+    AsyncBufRead, AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncSeek, AsyncSeekExt, AsyncWrite,
+    AsyncWriteExt, BufReader, BufStream, BufWriter, Chain, DuplexStream, Empty, Join, Lines,
+    ReadBuf, ReadHalf, Repeat, SimplexStream, Sink, Split, Take, WriteHalf, copy,
+    copy_bidirectional, copy_bidirectional_with_sizes, copy_buf, duplex, empty, join, repeat, sink,
+    split,
+};
