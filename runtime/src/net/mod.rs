@@ -1,1 +1,10 @@
-//! The `net` module.
+//! TCP, UDP and Unix sockets.
+
+#[allow(dead_code, unused_imports)]
+mod reactor;
+#[allow(dead_code)]
+mod ready;
+
+#[allow(unused_imports)]
+pub(crate) use reactor::Reactor;
+pub use ready::{Interest, Ready};

@@ -1,0 +1,125 @@
+//! The network poller. Each runtime has its own, and its Ms drive it: there is no I/O thread.
+//!
+//! A descriptor is registered once, edge-triggered, for as long as it lives. An operation then
+//! touches only that descriptor's own [`Readiness`], and makes no system call but its own.
+
+mod poller;
+mod readiness;
+mod selector;
+
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use mio::event::Source;
+
+use self::poller::{Interrupt, Poller, Token};
+pub(super) use self::readiness::{Direction, Observation, Readiness};
+use self::selector::Mio;
+use super::Ready;
+
+/// A handle to a runtime's network poller.
+#[derive(Clone, Debug)]
+pub(crate) struct Reactor(Arc<Shared>);
+
+#[derive(Debug)]
+struct Shared {
+    poller: Poller<Mio>,
+    registry: mio::Registry,
+    interrupter: mio::Waker,
+}
+
+impl Reactor {
+    pub(crate) fn new() -> io::Result<Self> {
+        let poll = mio::Poll::new()?;
+        let registry = poll.registry().try_clone()?;
+        Ok(Self(Arc::new(Shared {
+            interrupter: mio::Waker::new(&registry, mio::Token(Token::NONE.0))?,
+            registry,
+            poller: Poller::new(Mio::new(poll)),
+        })))
+    }
+
+    /// Blocks until there may be something to [`dispatch`](Self::dispatch), until
+    /// [`interrupt`](Self::interrupt), or for `limit`, which is kept to within microseconds.
+    ///
+    /// It may return early, calls no waker, and takes one caller at a time.
+    pub(crate) fn wait(&self, limit: Option<Duration>) {
+        self.0.poller.wait(limit);
+    }
+
+    /// Ends the current `wait`, or else the next. A system call only if an M is blocked.
+    pub(crate) fn interrupt(&self) {
+        if self.0.poller.interrupt() == Interrupt::PostEvent {
+            let posted = self.0.interrupter.wake();
+            posted.expect("gmp cannot interrupt its network poller");
+        }
+    }
+
+    /// Wakes about `room` tasks whose sockets are ready, without blocking.
+    ///
+    /// This costs a system call, unless `wait` has left something, another M is polling or
+    /// waiting, or there are no sockets. A waker's panic is contained.
+    pub(crate) fn dispatch(&self, room: usize) {
+        self.0.poller.dispatch(room);
+    }
+
+    /// Whether there is a socket, or a task that one has woken.
+    pub(crate) fn is_expecting(&self) -> bool {
+        self.0.poller.is_expecting()
+    }
+
+    /// Fails every present and future operation on this reactor's sockets.
+    pub(crate) fn shutdown(&self) {
+        self.0.poller.shutdown();
+    }
+
+    /// Starts to watch `source`, which is taken to be `ready` already.
+    pub(super) fn register(
+        &self,
+        source: &mut dyn Source,
+        interest: mio::Interest,
+        ready: Ready,
+    ) -> io::Result<Registration> {
+        let readiness = Arc::new(Readiness::new(ready));
+        let registration = Registration {
+            token: self.0.poller.insert(&readiness)?,
+            reactor: self.clone(),
+            readiness,
+        };
+        let token = mio::Token(registration.token.0);
+        source.register(&self.0.registry, token, interest)?;
+        Ok(registration)
+    }
+}
+
+/// A descriptor's place in a [`Reactor`].
+#[derive(Debug)]
+pub(super) struct Registration {
+    readiness: Arc<Readiness>,
+    reactor: Reactor,
+    token: Token,
+}
+
+impl Registration {
+    #[inline]
+    pub(super) fn readiness(&self) -> &Readiness {
+        &self.readiness
+    }
+
+    /// The reactor, where a listener puts the connections that it accepts.
+    pub(super) fn reactor(&self) -> &Reactor {
+        &self.reactor
+    }
+
+    /// Tells the kernel to stop watching. Closing is not enough if the descriptor has a duplicate.
+    pub(super) fn deregister(&self, source: &mut dyn Source) -> io::Result<()> {
+        source.deregister(&self.reactor.0.registry)
+    }
+}
+
+impl Drop for Registration {
+    fn drop(&mut self) {
+        self.reactor.0.poller.remove(self.token);
+    }
+}
