@@ -1,0 +1,98 @@
+//! Where windows get the time.
+//!
+//! Reading the precise clock costs several times as much as counting an event. But a writer only
+//! needs to know whether the newest bucket has ended. While the coarse clock puts that end well
+//! ahead, it has not; only in a bucket's last few ticks is the precise clock read.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::Duration;
+
+use super::host;
+use super::shape::nanos;
+
+/// How far the coarse clock is taken to lag, at most. It lags by under two ticks while the
+/// kernel's ticks arrive on time. If they stall for longer, events count as that much earlier.
+const LAG_IN_TICKS: u32 = 3;
+
+/// A source of monotonic time for a window, in place of the usual one.
+///
+/// A reading that is earlier than the newest bucket counts as being in that bucket.
+pub trait Clock: Send + Sync + 'static {
+    /// The time since some fixed moment.
+    fn now(&self) -> Duration;
+}
+
+impl<C: Clock + ?Sized> Clock for Arc<C> {
+    fn now(&self) -> Duration {
+        C::now(self)
+    }
+}
+
+/// A clock for tests, which starts at zero and moves only when told to. Clones share their time.
+#[derive(Clone, Debug, Default)]
+pub struct ManualClock(Arc<AtomicU64>);
+
+impl ManualClock {
+    /// A clock that reads zero.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Moves the clock forward by `step`.
+    pub fn advance(&self, step: Duration) {
+        let later = |now: u64| Some(now.saturating_add(nanos(step)));
+        _ = self.0.fetch_update(SeqCst, SeqCst, later);
+    }
+
+    /// Makes the clock read `now`, even if that is a step back.
+    pub fn set(&self, now: Duration) {
+        self.0.store(nanos(now), SeqCst);
+    }
+}
+
+impl Clock for ManualClock {
+    fn now(&self) -> Duration {
+        Duration::from_nanos(self.0.load(SeqCst))
+    }
+}
+
+/// The clock of one window, in nanoseconds.
+pub(super) enum Source {
+    Ambient { origin: u64, lag: u64 },
+    Custom(Box<dyn Clock>),
+}
+
+impl Source {
+    /// The usual clock, which reads zero now.
+    pub fn ambient() -> Self {
+        Self::Ambient {
+            origin: host::precise_nanos(),
+            lag: nanos(host::tick() * LAG_IN_TICKS),
+        }
+    }
+
+    pub fn custom(clock: impl Clock) -> Self {
+        Self::Custom(Box::new(clock))
+    }
+
+    pub fn now(&self) -> u64 {
+        match self {
+            Self::Ambient { origin, .. } => host::precise_nanos().saturating_sub(*origin),
+            Self::Custom(clock) => nanos(clock.now()),
+        }
+    }
+
+    /// The time, which may be a few ticks old if that cannot change which side of `edge` it is on.
+    #[inline]
+    pub fn now_against(&self, edge: u64) -> u64 {
+        if let Self::Ambient { origin, lag } = self {
+            let recent = host::coarse_nanos().saturating_sub(*origin);
+            if recent + lag < edge {
+                return recent;
+            }
+        }
+        self.now()
+    }
+}

@@ -1,0 +1,26 @@
+//! What windows ask of the machine and of the calling thread.
+
+#[cfg_attr(target_os = "linux", path = "linux.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "portable.rs")]
+mod system;
+
+use std::cell::Cell;
+use std::hash::{BuildHasher, RandomState};
+
+pub(super) use system::{coarse_nanos, coarse_system_time, cpus, precise_nanos, tick};
+
+thread_local! {
+    // It has no destructor, so it works inside other thread-locals' destructors.
+    static PROBE: Cell<usize> = const { Cell::new(0) };
+}
+
+/// The number by which this thread picks its stripe in every [`Adder`](super::Adder).
+#[inline]
+pub(super) fn probe() -> usize {
+    PROBE.get()
+}
+
+/// Gives this thread a new, random [`probe`].
+pub(super) fn change_probe() {
+    PROBE.set(RandomState::new().hash_one(()) as usize);
+}
