@@ -1,0 +1,24 @@
+//! The workloads, in families of one module each.
+
+pub mod scheduler;
+
+use crate::Workload;
+
+type Family = (&'static str, fn() -> Vec<Workload>);
+
+const FAMILIES: &[Family] = &[
+    // In the order of the report.
+    ("scheduler", scheduler::workloads),
+];
+
+/// Every workload, family by family.
+pub fn all() -> Vec<Workload> {
+    let mut all = Vec::new();
+    for &(family, workloads) in FAMILIES {
+        for mut workload in workloads() {
+            workload.family = family;
+            all.push(workload);
+        }
+    }
+    all
+}
