@@ -30,6 +30,10 @@ pub trait Driver: Send + Sync + 'static {
 
     /// Called, with no lock held, when the last M stops running tasks. A paused clock jumps here.
     fn quiescent(&self) {}
+
+    /// Ends every wait on this driver, present and future. Called once, after shutdown has cancelled
+    /// the parked tasks and before it waits for stuck Ms, which may be waiting for just this.
+    fn shutdown(&self);
 }
 
 /// How much of the driver one [`Driver::poll`] must look at.

@@ -8,6 +8,7 @@ mod chosen;
 use std::sync::PoisonError;
 use std::time::Duration;
 
+pub(crate) use chosen::{Injector, alloc};
 pub use chosen::{MutexGuard, UnsafeCell, atomic, spin_loop};
 
 /// Whether loom is running this code. Sizes and spin counts shrink when it is.

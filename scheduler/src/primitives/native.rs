@@ -1,5 +1,6 @@
 //! The primitives that ship.
 
+pub(crate) use std::alloc;
 pub use std::hint::spin_loop;
 pub use std::sync::{Condvar, Mutex, MutexGuard, atomic};
 
@@ -25,5 +26,25 @@ impl<T> UnsafeCell<T> {
     #[inline(always)]
     pub fn with_mut<R>(&self, write: impl FnOnce(*mut T) -> R) -> R {
         write(self.0.get())
+    }
+}
+
+/// The unbounded queue under each global queue.
+pub(crate) struct Injector<T>(crossbeam_deque::Injector<T>);
+
+impl<T> Injector<T> {
+    pub(crate) fn new() -> Self {
+        Self(crossbeam_deque::Injector::new())
+    }
+
+    #[inline]
+    pub(crate) fn push(&self, item: T) {
+        self.0.push(item);
+    }
+
+    #[inline]
+    pub(crate) fn pop(&self) -> Option<T> {
+        let mut attempts = std::iter::repeat_with(|| self.0.steal());
+        attempts.find(|attempt| !attempt.is_retry())?.success()
     }
 }

@@ -1,0 +1,159 @@
+//! One M's hold on a P: everything that the holder writes without a lock and others read.
+//!
+//! A stuck M is inside users' code and may spawn or wake at any moment, so nothing that it writes
+//! can be given to another. Instead its lease is revoked, and the P gets a new one. Leases are
+//! reused but never freed while the scheduler lives, as thieves and sysmon keep stale references.
+
+use std::panic::Location;
+use std::ptr;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+// What sysmon and `stats` read are hints that guard no data. Loom is spared them.
+use std::sync::atomic::{AtomicPtr, AtomicU8, AtomicU64};
+
+use crossbeam_utils::CachePadded;
+
+use crate::Id;
+use crate::handoff::Urgency;
+use crate::primitives::atomic::AtomicBool;
+use crate::queue::Ring;
+use crate::stats::Counters;
+use crate::task::Runnable;
+
+pub(crate) struct Lease {
+    /// Its place in the scheduler's list of leases.
+    pub(crate) index: usize,
+    pub(crate) ring: Arc<Ring>,
+    /// Changed under the roster's lock; see [`handoff`](crate::handoff) for the ordering.
+    revoked: AtomicBool,
+    nudge: AtomicU8,
+    /// Set while the holder is blocking on purpose but found no M to give the P to.
+    plea: AtomicU8,
+    pub(crate) work: CachePadded<Work>,
+}
+
+/// What the holder writes for every task.
+#[derive(Default)]
+pub(crate) struct Work {
+    beat: AtomicU64,
+    /// A task's id, [`NOTHING`] or [`WAKERS`].
+    running: AtomicU64,
+    site: AtomicPtr<Location<'static>>,
+    pub(crate) counters: Counters,
+}
+
+const NOTHING: u64 = 0;
+const WAKERS: u64 = u64::MAX;
+
+/// What sysmon asks of a holder, for when its poll returns.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Nudge {
+    /// Polls are slow, so 61 of them take too long: check for events now.
+    Slow = 1,
+    /// The last poll was stuck: run the tasks that events have woken before any backlog.
+    Stuck = 2,
+}
+
+/// One stretch of foreign code on one lease. Seeing the same one twice means being stuck.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Activity {
+    pub(crate) beat: u64,
+    /// `None` while the driver calls wakers.
+    pub(crate) task: Option<(Id, &'static Location<'static>)>,
+}
+
+impl Lease {
+    pub(crate) fn new(index: usize, ring: Arc<Ring>) -> Self {
+        Self {
+            index,
+            ring,
+            revoked: AtomicBool::new(false),
+            nudge: AtomicU8::new(0),
+            plea: AtomicU8::new(0),
+            work: CachePadded::default(),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn is_revoked(&self) -> bool {
+        self.revoked.load(Relaxed)
+    }
+
+    pub(crate) fn set_revoked(&self, revoked: bool) {
+        self.revoked.store(revoked, Relaxed);
+    }
+
+    pub(crate) fn nudge(&self, nudge: Nudge) {
+        self.nudge.fetch_max(nudge as u8, Relaxed);
+    }
+
+    #[inline]
+    pub(crate) fn is_nudged(&self) -> bool {
+        self.nudge.load(Relaxed) != 0
+    }
+
+    #[inline]
+    pub(crate) fn take_nudge(&self) -> Option<Nudge> {
+        if !self.is_nudged() {
+            return None;
+        }
+        let stuck = self.nudge.swap(0, Relaxed) == Nudge::Stuck as u8;
+        Some(if stuck { Nudge::Stuck } else { Nudge::Slow })
+    }
+
+    pub(crate) fn plea(&self) -> Option<Urgency> {
+        let plea = self.plea.load(Relaxed);
+        let all = [Urgency::WithinCap, Urgency::BeyondCap];
+        all.into_iter().find(|&urgency| urgency as u8 == plea)
+    }
+
+    pub(crate) fn set_plea(&self, plea: Option<Urgency>) {
+        (self.plea).store(plea.map_or(0, |urgency| urgency as u8), Relaxed);
+    }
+
+    /// Counts the stretches of foreign code, and never goes back.
+    #[inline]
+    pub(crate) fn beat(&self) -> u64 {
+        self.work.beat.load(Relaxed)
+    }
+
+    /// Publishes the task by value, since it may be freed before sysmon looks.
+    #[inline]
+    pub(crate) fn begin_task(&self, task: &Runnable) {
+        self.begin(task.id().as_u64());
+        // ORDERING: as in `begin`.
+        (self.work.site).store(ptr::from_ref(task.site()).cast_mut(), Release);
+    }
+
+    pub(crate) fn begin_wakers(&self) {
+        self.begin(WAKERS);
+    }
+
+    #[inline]
+    fn begin(&self, running: u64) {
+        self.work.beat.store(self.beat() + 1, Relaxed);
+        // ORDERING: Release, read by `activity`: who sees this also sees the new beat.
+        self.work.running.store(running, Release);
+    }
+
+    /// The holder is back in the scheduler's own code.
+    #[inline]
+    pub(crate) fn rest(&self) {
+        self.work.running.store(NOTHING, Relaxed);
+    }
+
+    /// What the holder is in the middle of. Two equal answers in a row describe one poll.
+    pub(crate) fn activity(&self) -> Option<Activity> {
+        // ORDERING: Acquire, see `begin`. The beat is read last, so it is never the older one.
+        let running = self.work.running.load(Acquire);
+        let site = self.work.site.load(Acquire);
+        let beat = self.beat();
+        let task = match running {
+            NOTHING => return None,
+            WAKERS => None,
+            // SAFETY: `site` is null or was stored from a `&'static Location`.
+            id => Id::from_u64(id).zip(unsafe { site.as_ref() }),
+        };
+        Some(Activity { beat, task })
+    }
+}

@@ -1,0 +1,182 @@
+//! A P in an M's hands, and every way that a task gets into its ring.
+//!
+//! Each of them ends in [`Held::settle`], which is the old M's half of [`handoff`](crate::handoff).
+
+use std::cell::Cell;
+
+use crate::Reach;
+use crate::context::Restore;
+use crate::handoff::Barrier;
+use crate::lease::Lease;
+use crate::primitives::atomic::Ordering::SeqCst;
+use crate::primitives::atomic::fence;
+use crate::processor::Processor;
+use crate::queue::{Global, Pushed};
+use crate::shared::{Origin, Shared};
+use crate::stats::Counters;
+use crate::task::{LiveList, Runnable, contain_panic};
+
+pub(crate) struct Held<'a> {
+    pub(crate) shared: &'a Shared,
+    pub(crate) p: Processor,
+    live: &'a LiveList,
+    barrier: Barrier,
+    route: Cell<Route>,
+}
+
+/// Where the tasks go that this M wakes.
+#[derive(Clone, Copy)]
+pub(super) enum Route {
+    /// To `runnext`: the waker is a task, and has probably left it something in the cache.
+    Next,
+    /// To the back of the ring, so that events keep their order.
+    Back,
+    /// To the global queue of wakes, as the ring may hold a long backlog.
+    Global,
+}
+
+impl<'a> Held<'a> {
+    pub(super) fn new(shared: &'a Shared, p: Processor) -> Self {
+        Self {
+            shared,
+            live: &shared.slot(p.id).live,
+            p,
+            barrier: shared.barrier,
+            route: Cell::new(Route::Next),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn lease(&self) -> &Lease {
+        &self.p.lease
+    }
+
+    #[inline(always)]
+    pub(super) fn counters(&self) -> &Counters {
+        &self.lease().work.counters
+    }
+
+    /// Gives `task` one turn.
+    #[inline(always)]
+    pub(super) fn run(&self, task: Runnable) {
+        self.lease().begin_task(&task);
+        self.counters().polls.add(1);
+        if let Some(task) = task.run(self.live) {
+            // This P has no more work than before, so nobody is woken.
+            if let Pushed::Overflow(tasks) = self.p.queue.push(task) {
+                self.overflow(tasks);
+            }
+            self.settle(Origin::Spawn);
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn push_spawned(&self, task: Runnable) {
+        self.counters().spawns.add(1);
+        self.push_next(task, Origin::Spawn);
+    }
+
+    #[inline]
+    pub(crate) fn push_woken(&self, task: Runnable) {
+        match self.route.get() {
+            Route::Next => self.push_next(task, Origin::Wake),
+            Route::Back => {
+                // The first is this M's own to run; `poll_driver` looks at how many there are.
+                if let Pushed::Overflow(tasks) = self.p.queue.push(task) {
+                    self.overflow(tasks);
+                }
+                self.settle(Origin::Wake);
+            }
+            Route::Global => self.shared.push_global(Origin::Wake, task),
+        }
+    }
+
+    #[inline(always)]
+    fn push_next(&self, task: Runnable, origin: Origin) {
+        match self.p.queue.push_next(task) {
+            Some(displaced) => self.push_back(displaced),
+            None if self.shared.demand.is_eager() => self.shared.wake_if_wanted(),
+            None => {}
+        }
+        self.settle(origin);
+    }
+
+    /// The caller settles afterwards.
+    #[inline]
+    pub(super) fn push_back(&self, task: Runnable) {
+        match self.p.queue.push(task) {
+            Pushed::Behind => self.shared.wake_if_wanted(),
+            Pushed::First => self.announce(),
+            Pushed::Overflow(tasks) => self.overflow(tasks),
+        }
+    }
+
+    /// Tells idle Ps that the ring has something to steal.
+    #[inline]
+    pub(super) fn announce(&self) {
+        // ORDERING: W2 of `idle`.
+        fence(SeqCst);
+        self.shared.wake_if_wanted();
+    }
+
+    #[inline(never)]
+    fn overflow(&self, tasks: Vec<Runnable>) {
+        self.counters().overflows.add(1);
+        self.shared.push_global_all(tasks);
+    }
+
+    /// O2 and O3 of [`handoff`](crate::handoff). `origin` is that of any task in `runnext`.
+    #[inline(always)]
+    pub(super) fn settle(&self, origin: Origin) {
+        self.barrier.after_push();
+        if self.lease().is_revoked() {
+            self.flush(origin);
+        }
+    }
+
+    /// Moves everything to the global queues.
+    #[cold]
+    pub(super) fn flush(&self, origin: Origin) {
+        let ring = self.p.queue.ring();
+        if let Some(task) = ring.pop_next() {
+            self.shared.push_global(origin, task);
+        }
+        self.shared.push_global_all(ring.drain().collect());
+    }
+
+    /// Takes a batch from `global`: one task to run, and the rest into the ring.
+    #[inline]
+    pub(super) fn refill(&self, global: &Global) -> Option<Runnable> {
+        let (task, count) = global.pop_batch(self.shared.procs(), &self.p.queue)?;
+        self.counters().global_takes.add(count);
+        self.gained(count - 1);
+        Some(task)
+    }
+
+    pub(super) fn take_one(&self, global: &Global) -> Option<Runnable> {
+        global
+            .pop()
+            .inspect(|_| self.counters().global_takes.add(1))
+    }
+
+    /// Follows the arrival of `count` tasks in the ring from another queue.
+    pub(super) fn gained(&self, count: usize) {
+        if count > 0 {
+            self.settle(Origin::Spawn);
+            self.announce();
+        }
+    }
+
+    /// Lets the driver wake tasks, along `route`.
+    pub(super) fn poll_driver(&self, reach: Reach, route: Route) {
+        let _route = Restore::replace(&self.route, route);
+        let room = self.p.queue.room();
+        self.lease().begin_wakers();
+        contain_panic(|| self.shared.host.driver.poll(self.p.id, reach, room));
+        self.lease().rest();
+        let queued = self.p.queue.ring().glance().in_ring();
+        if queued > 1 && self.p.queue.room() < room {
+            self.announce();
+        }
+    }
+}

@@ -1,0 +1,198 @@
+//! Finding work for a P that has none. Go's `findRunnable` and `stealWork`.
+//!
+//! Moving a task to another core costs more than a small task does. So unlike Go's, a thief does not
+//! pounce: it watches its victim for a moment, and leaves alone a queue that is draining quickly.
+
+use std::time::{Duration, Instant};
+
+use rand::rngs::SmallRng;
+use rand::{Rng, SeedableRng};
+
+use super::held::Route;
+use super::{Held, Start};
+use crate::Reach;
+use crate::lease::Lease;
+use crate::primitives::MODEL;
+use crate::processor::RESERVE;
+use crate::queue::{CAPACITY, Victims};
+use crate::shared::Shared;
+use crate::task::Runnable;
+
+/// How long a task must have waited before it is stolen. Go waits as long for `runnext`.
+const PATIENCE: Duration = Duration::from_micros(3);
+/// After this many looks at busy victims a thief steals anyway, or gives up if it cannot.
+const LOOKS: u32 = if MODEL { 1 } else { 5 };
+/// The pause between looks at queues that are all empty. Each look costs their producers a miss.
+const PAUSE: Duration = Duration::from_nanos(500);
+/// The longest that an M waits for work to appear: about what sleeping and waking cost.
+const MAX_SPIN: Duration = Duration::from_micros(25);
+
+/// What an M remembers from one search to the next.
+pub(super) struct Searcher {
+    random: SmallRng,
+    victims: Victims,
+    /// Whether it is counted in the demand word.
+    spinning: bool,
+    /// How long to wait for work. It halves when waiting fails, and is restored when sleeping
+    /// turns out to have been a waste, so a quiet program does not spin at all.
+    spin: Duration,
+    max_spin: Duration,
+    parked_at: Option<Instant>,
+}
+
+/// What one visit to the other Ps came to.
+enum Loot {
+    Task(Runnable),
+    /// There are tasks, but their own P is about to run them.
+    NotYet,
+    Nothing,
+}
+
+impl Searcher {
+    pub(super) fn new(shared: &Shared) -> Self {
+        use std::hash::{BuildHasher, RandomState};
+        let seed = if MODEL {
+            0
+        } else {
+            RandomState::new().hash_one(())
+        };
+        let may_spin = shared.config.spin && !MODEL;
+        Self {
+            random: SmallRng::seed_from_u64(seed),
+            victims: Victims::default(),
+            spinning: false,
+            spin: Duration::ZERO,
+            max_spin: if may_spin { MAX_SPIN } else { Duration::ZERO },
+            parked_at: None,
+        }
+    }
+
+    pub(super) fn woken(&mut self, start: Start) {
+        self.spinning = start == Start::Spinning;
+        if self.spinning && self.parked_at.is_some_and(|at| at.elapsed() < 2 * MAX_SPIN) {
+            self.spin = self.max_spin;
+        }
+    }
+
+    /// Returns whether the M is still counted as a spinner.
+    pub(super) fn parking(&mut self) -> bool {
+        self.parked_at = Some(Instant::now());
+        std::mem::take(&mut self.spinning)
+    }
+
+    /// Finds a task to run now, and perhaps more for the ring.
+    pub(super) fn find_work(&mut self, held: &Held<'_>) -> Option<Runnable> {
+        held.lease().rest();
+        let found = nearby(held).or_else(|| self.spin(held));
+        if found.is_none() {
+            held.counters().parks.add(1);
+        } else if std::mem::take(&mut self.spinning) {
+            held.shared.stop_spinning();
+        }
+        found
+    }
+
+    fn spin(&mut self, held: &Held<'_>) -> Option<Runnable> {
+        if held.p.is_reserve() || held.lease().is_revoked() {
+            return None;
+        }
+        self.spinning = self.spinning || held.shared.try_start_spinning();
+        if !self.spinning {
+            return None;
+        }
+        let began = Instant::now();
+        let mut looks = 0;
+        loop {
+            match self.steal(held, looks + 1 >= LOOKS) {
+                Loot::Task(task) => return Some(task),
+                Loot::NotYet if looks + 1 < LOOKS => looks += 1,
+                Loot::Nothing if began.elapsed() < self.spin => pause(PAUSE),
+                Loot::NotYet | Loot::Nothing => break,
+            }
+            let found = nearby(held);
+            if found.is_some() || held.lease().is_revoked() {
+                return found;
+            }
+        }
+        self.spin /= 2;
+        held.shared.demand.searched_in_vain();
+        None
+    }
+
+    fn steal(&mut self, held: &Held<'_>, insist: bool) -> Loot {
+        let Some(victim) = self.pick_victim(held) else {
+            return Loot::Nothing;
+        };
+        let (before, beat) = (victim.ring.glance(), victim.beat());
+        let obvious = before.in_ring() >= CAPACITY / 2 || victim.is_nudged();
+        if !obvious {
+            pause(PATIENCE);
+        }
+        let now = victim.ring.glance();
+        let stolen = if now.in_ring() == 0 {
+            // The same poll is still running, so `runnext` has not been touched.
+            let waiting = before.has_next && victim.beat() == beat;
+            let next = waiting.then(|| victim.ring.pop_next()).flatten();
+            next.inspect(|_| held.shared.demand.stole_next())
+                .map(|task| (task, 1))
+        } else if obvious || now.still_holds(before) || (insist && now.queued() > 1) {
+            held.p.queue.steal_half(&victim.ring)
+        } else {
+            None
+        };
+        let Some((task, count)) = stolen else {
+            return Loot::NotYet;
+        };
+        held.counters().steals.add(1);
+        held.counters().stolen_tasks.add(count);
+        held.gained(count - 1);
+        Loot::Task(task)
+    }
+
+    /// In random order, the first P that has tasks in its ring or is stuck with one in `runnext`;
+    /// failing that, the first with one in `runnext`.
+    fn pick_victim<'a>(&mut self, held: &Held<'a>) -> Option<&'a Lease> {
+        let shared = held.shared;
+        let random = self.random.random::<u32>() as usize;
+        let others = self.victims.order(shared.procs(), random);
+        let reserve = shared.demand.load().is_reserve_held().then_some(RESERVE);
+        let mut second_best = None;
+        for proc in others.chain(reserve).filter(|&proc| proc != held.p.id) {
+            let lease = shared.lease_of(proc);
+            let glance = lease.ring.glance();
+            if glance.in_ring() > 0 || (glance.has_next && lease.is_nudged()) {
+                return Some(lease);
+            }
+            if glance.has_next {
+                second_best = second_best.or(Some(lease));
+            }
+        }
+        second_best
+    }
+}
+
+/// The sources that need no stealing, in order.
+fn nearby(held: &Held<'_>) -> Option<Runnable> {
+    let spawns = || match held.p.is_reserve() {
+        true => None,
+        false => held.refill(&held.shared.spawns),
+    };
+    let events = || {
+        held.poll_driver(Reach::Everything, Route::Back);
+        // A waker may also have spawned.
+        held.p.queue.ring().drain().next()
+    };
+    held.refill(&held.shared.wakes)
+        .or_else(spawns)
+        .or_else(events)
+}
+
+fn pause(length: Duration) {
+    if MODEL {
+        return;
+    }
+    let began = Instant::now();
+    while began.elapsed() < length {
+        std::hint::spin_loop();
+    }
+}

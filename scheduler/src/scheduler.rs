@@ -1,0 +1,237 @@
+//! The scheduler as the runtime sees it.
+
+use std::panic::Location;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+use std::{fmt, io};
+
+use crate::bell::Bell;
+use crate::primitives::Mutex;
+use crate::shared::{Origin, Shared};
+use crate::task::{self, Runnable};
+use crate::{
+    Driver, JoinHandle, MAX_PROCS, Observer, Os, Role, Stats, Stopped, Thread, context, sysmon,
+};
+
+/// A scheduler's settings.
+#[derive(Clone, Debug)]
+pub struct Config {
+    /// How many Ms there may be beyond one per P.
+    pub max_threads: usize,
+    /// How long a spare M stays.
+    pub keep_alive: Duration,
+    /// Whether sysmon may take a P from an M that has not asked for it.
+    pub handoff: bool,
+    /// How long a poll lasts before it is reported.
+    pub stall_threshold: Duration,
+    /// Whether there is a second core, without which waiting for work on this one is futile.
+    pub spin: bool,
+    /// Whether to start sysmon. Tests turn it off to show that no wake-up depends on it.
+    pub sysmon: bool,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            max_threads: 512,
+            keep_alive: Duration::from_secs(10),
+            handoff: true,
+            stall_threshold: Duration::from_millis(10),
+            spin: true,
+            sysmon: true,
+        }
+    }
+}
+
+/// What a scheduler needs from the runtime around it.
+#[derive(Clone)]
+pub struct Host {
+    /// Timers and sockets.
+    pub driver: Arc<dyn Driver>,
+    /// Threads.
+    pub os: Arc<dyn Os>,
+    /// Where reports go.
+    pub observer: Arc<dyn Observer>,
+}
+
+/// Ps, Ms and sysmon. Dropping it begins a shutdown, and does not wait.
+pub struct Scheduler {
+    shared: Arc<Shared>,
+    /// Locked for the whole of a resize.
+    resizing: Mutex<()>,
+    reaper: Mutex<Reaper>,
+}
+
+enum Reaper {
+    /// Whoever calls `shutdown`.
+    Caller,
+    /// Sysmon, which rings the bell as it ends.
+    Sysmon(Box<dyn Thread>, Arc<Bell<()>>),
+    Taken,
+}
+
+impl Scheduler {
+    /// A scheduler with no Ps and no threads, until it is [started](Self::start).
+    pub fn new(config: Config, host: Host) -> Self {
+        Self {
+            shared: Shared::new(config, host),
+            resizing: Mutex::new(()),
+            reaper: Mutex::new(Reaper::Caller),
+        }
+    }
+
+    /// Starts sysmon and one M per P. Called once, before anything else.
+    pub fn start(&self, procs: usize) -> io::Result<()> {
+        if self.shared.config.sysmon {
+            let (shared, done) = (self.shared.clone(), Arc::new(Bell::default()));
+            let ring_when_done = done.clone();
+            let body = Box::new(move || {
+                sysmon::main(&shared);
+                ring_when_done.ring(());
+            });
+            let thread = self.shared.host.os.spawn(Role::Sysmon, body)?;
+            *self.reaper.lock() = Reaper::Sysmon(thread, done);
+        }
+        self.set_procs(procs)
+    }
+
+    /// Starts a task. After shutdown its handle gives a cancelled error.
+    #[inline(always)]
+    pub fn spawn<F>(&self, future: F, site: &'static Location<'static>) -> JoinHandle<F::Output>
+    where
+        F: Future + Send + 'static,
+        F::Output: Send + 'static,
+    {
+        let (task, handle) = task::new(future, site);
+        self.submit(task);
+        handle
+    }
+
+    /// Starts a task that reports will call `name`.
+    pub fn spawn_named<F>(
+        &self,
+        future: F,
+        site: &'static Location<'static>,
+        name: Arc<str>,
+    ) -> JoinHandle<F::Output>
+    where
+        F: Future + Send + 'static,
+        F::Output: Send + 'static,
+    {
+        let (task, handle) = task::new(future, site);
+        self.submit_named(task, name);
+        handle
+    }
+
+    fn submit_named(&self, task: Runnable, name: Arc<str>) {
+        let proc = context::current_proc().filter(|&proc| proc < self.procs());
+        let live = &self.shared.slot(proc.unwrap_or(0)).live;
+        if let Some(task) = task.named(live, name) {
+            // Now that it is listed, shutdown waits for it, and must be told where it is.
+            self.route(task, Shared::push_global);
+        }
+    }
+
+    #[inline(never)]
+    fn submit(&self, task: Runnable) {
+        self.route(task, |shared, origin, task| {
+            if !shared.is_closed() {
+                shared.push_global(origin, task);
+            }
+        });
+    }
+
+    #[inline(always)]
+    fn route(&self, task: Runnable, from_outside: impl FnOnce(&Shared, Origin, Runnable)) {
+        context::with_held(|held| match held {
+            Some(held) if std::ptr::eq(held.shared, &*self.shared) => held.push_spawned(task),
+            _ => {
+                self.shared.outside_spawns.fetch_add(1, Relaxed);
+                from_outside(&self.shared, Origin::Spawn, task);
+            }
+        });
+    }
+
+    /// The number of Ps.
+    pub fn procs(&self) -> usize {
+        self.shared.procs()
+    }
+
+    /// Changes the number of Ps. If the system refuses a thread, the Ps added so far stay.
+    ///
+    /// # Panics
+    /// Unless `procs` is from 1 to [`MAX_PROCS`].
+    pub fn set_procs(&self, procs: usize) -> io::Result<()> {
+        assert!((1..=MAX_PROCS).contains(&procs));
+        let _resizing = self.resizing.lock();
+        self.shared.resize(procs)
+    }
+
+    /// What has happened so far.
+    pub fn stats(&self) -> Stats {
+        self.shared.stats()
+    }
+
+    /// Whether no task is running or queued.
+    pub fn is_quiescent(&self) -> bool {
+        let roster = self.shared.roster.lock();
+        roster.held == 0 && !self.shared.has_global_work()
+    }
+
+    /// Whether the calling thread is one of this scheduler's Ms, at work.
+    pub fn owns_thread(&self) -> bool {
+        context::with_held(|held| held.is_some_and(|held| std::ptr::eq(held.shared, &*self.shared)))
+    }
+
+    /// Takes P number `proc` from its holder as sysmon would, whatever it is doing, and says
+    /// whether it did. For tests and models.
+    pub fn force_handoff(&self, proc: usize) -> bool {
+        let lease = self.shared.lease_of(proc);
+        let handed = (self.shared).hand_off(lease, lease.beat(), crate::Urgency::WithinCap);
+        handed.is_ok()
+    }
+
+    /// Dismisses the spare Ms whose keep-alive is over, as sysmon would. For models.
+    #[cfg(loom)]
+    pub fn expire_machines(&self) {
+        self.shared.expire_machines(std::time::Instant::now());
+    }
+
+    /// Cancels every task and stops every thread, waiting up to `limit` for that.
+    ///
+    /// One of the scheduler's own tasks cannot wait for itself, so for it this returns at once.
+    pub fn shutdown(&self, limit: Option<Duration>) -> Stopped {
+        self.shared.close();
+        let reaper = std::mem::replace(&mut *self.reaper.lock(), Reaper::Taken);
+        match reaper {
+            Reaper::Caller => self.shared.reap(),
+            Reaper::Sysmon(thread, done)
+                if !self.owns_thread() && done.wait_for(limit).is_some() =>
+            {
+                thread.join();
+            }
+            Reaper::Sysmon(..) => return Stopped::Partly(self.shared.running_tasks()),
+            Reaper::Taken => {}
+        }
+        Stopped::Fully
+    }
+}
+
+impl Drop for Scheduler {
+    fn drop(&mut self) {
+        self.shutdown(Some(Duration::ZERO));
+    }
+}
+
+impl fmt::Debug for Scheduler {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.shared.config.fmt(f)
+    }
+}
+
+impl fmt::Debug for Host {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Host").finish_non_exhaustive()
+    }
+}

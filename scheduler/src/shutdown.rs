@@ -1,0 +1,119 @@
+//! Stopping: every unfinished future is dropped once, and every thread is joined.
+//!
+//! *Closing* revokes every lease, so each M sends what it has to the global queue and exits when its
+//! poll returns. One thread, the *reaper*, then cancels whatever is queued or parked. It does that
+//! before it waits for stuck Ms, which may be waiting for something that a parked task owns. The
+//! reaper is sysmon, so that a caller's time limit holds even if a destructor blocks.
+//!
+//! Threads outside may be pushing at any moment:
+//!
+//! ```text
+//! Pusher:  P1 push to the global queue,  P2 fence,  P3 if closed, call the reaper.
+//! Reaper:  R1 close,                     R2 fence,  R3 empty the global queue.
+//! ```
+//!
+//! A waker never drops a future itself, since it may be called under a lock that the future's
+//! destructor takes. The reaper instead stays until every listed task has finished. Only a spawn
+//! can come later than that, and then its own thread empties the queue.
+
+use crate::machine::Orders;
+use crate::observer::TaskInfo;
+use crate::primitives::atomic::Ordering::Relaxed;
+use crate::shared::Shared;
+use crate::task::{TaskRef, contain_panic, memory};
+
+/// How far a shutdown got while its caller waited.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Stopped {
+    /// Every task is dropped and every thread joined.
+    Fully,
+    /// It goes on in the background. These tasks were inside a poll.
+    Partly(Vec<TaskInfo>),
+}
+
+impl Shared {
+    pub(crate) fn close(&self) {
+        let mut roster = self.roster.lock();
+        // R1
+        if self.closed.swap(true, Relaxed) {
+            return;
+        }
+        while let Some(last) = roster.idle_procs.len().checked_sub(1) {
+            let p = self.remove_idle_proc(&mut roster, last);
+            roster.retire(p);
+        }
+        for (&index, tenancy) in &roster.tenancies {
+            // T1 of `handoff`.
+            self.leases[index].set_revoked(tenancy.holder.is_some());
+        }
+        let mut dismissed = Vec::new();
+        while let Some(recruit) = roster.recruit() {
+            dismissed.push(roster.summon(recruit, Orders::Exit));
+        }
+        drop(roster);
+        for summons in dismissed {
+            summons.deliver(self);
+        }
+        self.sysmon.ring(());
+    }
+
+    /// Runs once, after `close`.
+    pub(crate) fn reap(&self) {
+        // ORDERING: R2, and T2 of `handoff`.
+        self.barrier_after_revoking();
+        // Every list closes before any destructor runs.
+        let lists: Vec<_> = self.all_slots().map(|slot| slot.live.close()).collect();
+        let mut unfinished: Vec<TaskRef> = lists.into_iter().flatten().collect();
+        for task in &unfinished {
+            drop(task.abort());
+        }
+        for (_, lease) in &self.leases {
+            lease.ring.drain().for_each(drop);
+        }
+        self.cancel_global();
+        contain_panic(|| self.host.driver.shutdown());
+
+        let threads = loop {
+            // An M drops or queues all that it holds before it counts as gone.
+            let machines = self.roster.lock().threads.stats.live;
+            self.cancel_global();
+            unfinished.retain(|task| !task.is_done());
+            if machines == 0 && unfinished.is_empty() {
+                let mut roster = self.roster.lock();
+                roster.reaped = true;
+                break std::mem::take(&mut roster.threads.handles);
+            }
+            self.sysmon.wait();
+        };
+        // For pushers that called the reaper just before it left.
+        self.cancel_global();
+        threads.into_iter().for_each(|thread| thread.join());
+        memory::empty_depot();
+    }
+
+    /// R3
+    fn cancel_global(&self) {
+        while let Some(task) = self.wakes.pop().or_else(|| self.spawns.pop()) {
+            drop(task);
+        }
+    }
+
+    /// P3
+    #[cold]
+    pub(crate) fn pushed_after_close(&self) {
+        let reaped = self.roster.lock().reaped;
+        match reaped {
+            true => self.cancel_global(),
+            false => self.sysmon.ring(()),
+        }
+    }
+
+    /// The tasks that Ms are inside of.
+    pub(crate) fn running_tasks(&self) -> Vec<TaskInfo> {
+        let running = self
+            .leases
+            .iter()
+            .filter_map(|(_, lease)| lease.activity()?.task);
+        running.map(|task| self.describe(task)).collect()
+    }
+}

@@ -1,0 +1,238 @@
+//! One poll that sysmon has its eye on, and the evidence for why it has not returned.
+//!
+//! The CPU clock alone cannot tell a blocked thread from one that is waiting for a CPU, and a
+//! scheduler that confuses them answers overload with more threads. The thread's state can. Where
+//! the system does not give it, a thread that gains no CPU time is *presumed* blocked, but counts
+//! against the limit for computing threads until it has stayed that way for [`PROOF_OF_SLEEP`].
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use crate::lease::{Activity, Lease};
+use crate::machine::Seat;
+use crate::shared::Shared;
+use crate::{RunState, Sample, Stall, StallKind, TaskInfo};
+
+/// This much of its own CPU time in one poll makes an M a computing one.
+const COMPUTING: Duration = Duration::from_millis(1);
+/// This much shows that it is not merely waiting for a CPU.
+const WORKING: Duration = Duration::from_micros(100);
+/// How long an M of unknown state must gain little CPU time to be presumed blocked.
+const PRESUMED_BLOCKED: Duration = Duration::from_millis(1);
+/// Longer than the system keeps a runnable thread waiting, short of gross overload.
+const PROOF_OF_SLEEP: Duration = Duration::from_millis(20);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Verdict {
+    /// Too early to say, or it is waiting for a CPU.
+    Undecided,
+    /// Asleep just now; a second sample will tell.
+    Dozing,
+    /// On its way to computing.
+    Working,
+    Stalled(StallKind),
+}
+
+/// Judges a thread by two samples, `span` apart.
+fn judge(first: Sample, last: Sample, span: Duration) -> Verdict {
+    let gained = cpu_gained(first, last);
+    let idle = gained.is_none_or(|gained| gained < span / 2);
+    match (last.state, gained) {
+        (Some(RunState::Sleeping), _) if idle && !span.is_zero() => {
+            Verdict::Stalled(StallKind::Blocked)
+        }
+        (_, Some(gained)) if gained >= COMPUTING => Verdict::Stalled(StallKind::Computing),
+        (Some(RunState::Sleeping), _) => Verdict::Dozing,
+        (_, Some(gained)) if gained >= WORKING => Verdict::Working,
+        (None, Some(_)) if span >= PRESUMED_BLOCKED => Verdict::Stalled(StallKind::Blocked),
+        (_, None) if span >= PRESUMED_BLOCKED => Verdict::Stalled(StallKind::Unknown),
+        _ => Verdict::Undecided,
+    }
+}
+
+fn cpu_gained(first: Sample, last: Sample) -> Option<Duration> {
+    Some(last.cpu_time?.saturating_sub(first.cpu_time?))
+}
+
+pub(super) struct Suspect {
+    lease: usize,
+    activity: Activity,
+    since: Instant,
+    evidence: Option<Evidence>,
+    /// Looked up while the task is sure to be unfinished.
+    task: Option<TaskInfo>,
+    handed_off: bool,
+    out_of_threads: bool,
+    reported: bool,
+}
+
+struct Evidence {
+    seat: Arc<Seat>,
+    first: (Instant, Sample),
+    last: (Instant, Sample),
+    /// When it was last seen to want a CPU, or could have been.
+    ran_at: Instant,
+    verdict: Verdict,
+}
+
+impl Evidence {
+    fn update(&mut self, now: Instant) {
+        let (then, before) = self.last;
+        if then == now {
+            return;
+        }
+        let sample = self.seat.sample();
+        self.last = (now, sample);
+        if cpu_gained(before, sample).is_some_and(|gained| !gained.is_zero()) {
+            self.ran_at = now;
+        }
+        // The latest span counts too: a task that computed for long may have blocked since.
+        self.verdict = match judge(before, sample, now - then) {
+            blocked @ Verdict::Stalled(StallKind::Blocked) if sample.state.is_some() => blocked,
+            _ => judge(self.first.1, sample, now - self.first.0),
+        };
+    }
+}
+
+impl Suspect {
+    pub(super) fn new(lease: &Lease, activity: Activity, now: Instant) -> Self {
+        Self {
+            lease: lease.index,
+            activity,
+            since: now,
+            evidence: None,
+            task: None,
+            handed_off: false,
+            out_of_threads: false,
+            reported: false,
+        }
+    }
+
+    pub(super) fn beat(&self) -> u64 {
+        self.activity.beat
+    }
+
+    pub(super) fn is_in(&self, lease: &Lease, activity: Option<Activity>) -> bool {
+        self.lease == lease.index && Some(self.activity) == activity
+    }
+
+    pub(super) fn is_still_stuck(&self, shared: &Shared) -> bool {
+        shared.leases[self.lease].activity() == Some(self.activity)
+    }
+
+    pub(super) fn verdict(&self) -> Verdict {
+        (self.evidence.as_ref()).map_or(Verdict::Undecided, |evidence| evidence.verdict)
+    }
+
+    /// Takes a new sample of the thread.
+    pub(super) fn examine(&mut self, shared: &Shared, now: Instant) -> Verdict {
+        if let Some(evidence) = &mut self.evidence {
+            evidence.update(now);
+        } else {
+            let seat = shared.roster.lock().holder(self.lease).cloned();
+            self.evidence = seat.map(|seat| {
+                let sample = seat.sample();
+                Evidence {
+                    seat,
+                    first: (now, sample),
+                    last: (now, sample),
+                    ran_at: now,
+                    verdict: judge(sample, sample, Duration::ZERO),
+                }
+            });
+        }
+        if matches!(self.verdict(), Verdict::Stalled(_)) && self.task.is_none() {
+            self.task = self.activity.task.map(|task| shared.describe(task));
+        }
+        self.verdict()
+    }
+
+    /// Whether the system itself says that the thread is blocked.
+    pub(super) fn is_surely_blocked(&self) -> bool {
+        self.verdict() == Verdict::Stalled(StallKind::Blocked) && !self.wants_cpu()
+    }
+
+    /// Whether the thread competed for a CPU at its last sample, or may have.
+    pub(super) fn wants_cpu(&self) -> bool {
+        self.evidence.as_ref().is_some_and(|evidence| {
+            let (at, sample) = evidence.last;
+            match sample.state {
+                Some(state) => state == RunState::Runnable,
+                None => at - evidence.ran_at < PROOF_OF_SLEEP,
+            }
+        })
+    }
+
+    /// Takes a new sample of a thread that has lost its P, and says whether it wants a CPU.
+    pub(super) fn resample(&mut self, now: Instant) -> bool {
+        if let Some(evidence) = &mut self.evidence {
+            let verdict = evidence.verdict;
+            evidence.update(now);
+            // The report gives the reason for the hand-off.
+            evidence.verdict = verdict;
+        }
+        self.wants_cpu()
+    }
+
+    pub(super) fn handed_off(&mut self) {
+        self.handed_off = true;
+    }
+
+    pub(super) fn lost_its_proc(&self) -> bool {
+        self.handed_off
+    }
+
+    pub(super) fn out_of_threads(&mut self) {
+        self.out_of_threads = true;
+    }
+
+    /// Whether a report is coming that still needs making.
+    pub(super) fn awaits_report(&self) -> bool {
+        !self.reported && matches!(self.verdict(), Verdict::Stalled(_))
+    }
+
+    /// Whether to gather evidence for a report, though no work waits.
+    pub(super) fn is_due(&self, shared: &Shared, now: Instant) -> bool {
+        !self.reported && now - self.since >= shared.config.stall_threshold / 2
+    }
+
+    pub(super) fn report_if_due(&mut self, shared: &Shared, now: Instant) {
+        if now - self.since >= shared.config.stall_threshold {
+            self.report(shared, now);
+        }
+    }
+
+    fn report(&mut self, shared: &Shared, now: Instant) {
+        if !self.reported
+            && let Some(stall) = self.stall(now)
+        {
+            self.reported = true;
+            shared.host.observer.stalled(&stall);
+        }
+    }
+
+    /// The poll has ended.
+    pub(super) fn acquit(mut self, shared: &Shared, now: Instant) {
+        if self.handed_off || self.out_of_threads {
+            self.report(shared, now);
+        }
+        if self.reported
+            && let Some(stall) = self.stall(now)
+        {
+            shared.host.observer.stall_ended(&stall);
+        }
+    }
+
+    fn stall(&self, now: Instant) -> Option<Stall> {
+        let Verdict::Stalled(kind) = self.verdict() else {
+            return None;
+        };
+        Some(Stall {
+            task: self.task.clone(),
+            duration: now - self.since,
+            kind,
+            handed_off: self.handed_off,
+            out_of_threads: self.out_of_threads,
+        })
+    }
+}

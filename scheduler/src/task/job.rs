@@ -1,0 +1,41 @@
+//! A closure in a task's cell, for threads that are not Ms.
+
+use std::future::poll_fn;
+use std::panic::Location;
+use std::task::Poll;
+
+use super::{Id, JoinHandle, Runnable};
+
+/// A closure waiting for a thread. Dropping it resolves its handle as cancelled.
+#[derive(Debug)]
+pub struct Job(Runnable);
+
+/// Wraps `work` so that a [`JoinHandle`] can await, or abort, whatever thread runs it.
+#[inline]
+pub fn job<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+    site: &'static Location<'static>,
+) -> (Job, JoinHandle<T>) {
+    let mut work = Some(work);
+    let future = poll_fn(move |_| Poll::Ready(work.take().expect("a job runs once")()));
+    let (task, handle) = super::new(future, site);
+    (Job(task), handle)
+}
+
+impl Job {
+    /// Runs the closure on this thread, unless it was aborted. A panic goes to the handle.
+    pub fn run(self) {
+        self.0.run_once();
+    }
+
+    /// The id that the job's handle reports.
+    pub fn id(&self) -> Id {
+        self.0.id()
+    }
+
+    /// The job as a task, for models of the queues.
+    #[cfg(loom)]
+    pub fn into_runnable(self) -> Runnable {
+        self.0
+    }
+}

@@ -1,0 +1,245 @@
+//! Free lists for task cells.
+//!
+//! Tasks are often spawned on one thread and freed on another, which is the slow case for most
+//! allocators. So each thread keeps a few free blocks of each size, and trades them in whole batches
+//! with one depot. The depot is bounded, and [`trim`] gives back what has lain unused.
+//!
+//! `--cfg gmp_no_free_lists` sends every cell straight to the allocator, where sanitizers see it.
+
+use std::alloc::{Layout, handle_alloc_error};
+use std::cell::RefCell;
+use std::ptr::NonNull;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use crate::primitives::alloc;
+
+const ENABLED: bool = !cfg!(any(loom, gmp_no_free_lists));
+
+/// Sizes are kept apart in steps of this many bytes, so a block is no larger than its cell.
+const STEP: usize = 8;
+const CLASSES: usize = 256;
+/// What `malloc` gives anyway. Cells that need more are not cached.
+const ALIGN: usize = 16;
+/// About how many bytes travel to or from the depot at once. A thread keeps two batches at most.
+const BATCH_BYTES: usize = 16 << 10;
+/// Enough for a burst of half a million small tasks.
+const DEPOT_BYTES: usize = 64 << 20;
+
+/// A size of block.
+#[derive(Clone, Copy)]
+struct Class(usize);
+
+impl Class {
+    #[inline(always)]
+    fn of(layout: Layout) -> Option<Self> {
+        let class = layout.size().div_ceil(STEP);
+        (ENABLED && class < CLASSES && layout.align() <= ALIGN).then_some(Self(class))
+    }
+
+    fn layout(self) -> Layout {
+        Layout::from_size_align(self.0 * STEP, ALIGN).expect("a small size")
+    }
+
+    fn empty_batch(self) -> Batch {
+        let blocks = Vec::with_capacity(BATCH_BYTES / self.layout().size());
+        Batch {
+            blocks,
+            class: self,
+        }
+    }
+}
+
+/// Free blocks of one class, up to the vector's capacity. Dropping it frees them.
+struct Batch {
+    blocks: Vec<NonNull<u8>>,
+    class: Class,
+}
+
+// SAFETY: the blocks hold nothing and belong to the batch.
+unsafe impl Send for Batch {}
+
+impl Batch {
+    const NONE: Self = Self {
+        blocks: Vec::new(),
+        class: Class(0),
+    };
+}
+
+impl Drop for Batch {
+    fn drop(&mut self) {
+        for block in &self.blocks {
+            // SAFETY: every block of a class is allocated with that class's layout.
+            unsafe { alloc::dealloc(block.as_ptr(), self.class.layout()) };
+        }
+    }
+}
+
+/// A thread's blocks of one class. The second batch keeps a thread that hovers at a batch's edge
+/// away from the depot.
+struct Shelf {
+    current: Batch,
+    /// Either full or empty.
+    previous: Batch,
+}
+
+thread_local! {
+    /// Indexed by class, and only as long as the largest class in use needs.
+    static SHELVES: RefCell<Vec<Shelf>> = const { RefCell::new(Vec::new()) };
+}
+
+struct Depot {
+    full: Vec<Batch>,
+    /// The fewest batches held since the last trim: that many were not needed.
+    unused: usize,
+}
+
+static DEPOTS: [Mutex<Depot>; CLASSES] = [const {
+    Mutex::new(Depot {
+        full: Vec::new(),
+        unused: 0,
+    })
+}; CLASSES];
+
+/// Batches in all the depots. ORDERING: Relaxed; it is a bound and a hint, and guards no data.
+static STORED: AtomicUsize = AtomicUsize::new(0);
+
+fn depot(class: usize) -> MutexGuard<'static, Depot> {
+    DEPOTS[class].lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Runs `use_shelf` unless this thread is exiting, or is in here already by way of the allocator.
+#[inline(always)]
+fn with_shelf<R>(class: Class, use_shelf: impl FnOnce(&mut Shelf) -> Option<R>) -> Option<R> {
+    let used = SHELVES.try_with(|shelves| {
+        let mut shelves = shelves.try_borrow_mut().ok()?;
+        match shelves.get_mut(class.0) {
+            Some(shelf) => use_shelf(shelf),
+            None => use_shelf(extend(&mut shelves, class)),
+        }
+    });
+    used.ok().flatten()
+}
+
+#[cold]
+fn extend(shelves: &mut Vec<Shelf>, class: Class) -> &mut Shelf {
+    shelves.resize_with(class.0 + 1, || Shelf {
+        current: Batch::NONE,
+        previous: Batch::NONE,
+    });
+    &mut shelves[class.0]
+}
+
+impl Shelf {
+    #[inline(never)]
+    fn refill(&mut self, class: Class) -> Option<NonNull<u8>> {
+        if self.previous.blocks.is_empty() {
+            if STORED.load(Relaxed) == 0 {
+                return None;
+            }
+            let mut depot = depot(class.0);
+            self.previous = depot.full.pop()?;
+            depot.unused = depot.unused.min(depot.full.len());
+            STORED.fetch_sub(1, Relaxed);
+        }
+        std::mem::swap(&mut self.current, &mut self.previous);
+        self.current.blocks.pop()
+    }
+
+    #[inline(never)]
+    fn make_room(&mut self, class: Class) {
+        std::mem::swap(&mut self.current, &mut self.previous);
+        if self.current.blocks.len() < self.current.blocks.capacity() {
+            return;
+        }
+        let full = std::mem::replace(&mut self.current, class.empty_batch());
+        if !full.blocks.is_empty() && STORED.load(Relaxed) < DEPOT_BYTES / BATCH_BYTES {
+            STORED.fetch_add(1, Relaxed);
+            depot(class.0).full.push(full);
+        }
+    }
+}
+
+/// A block for a task's cell, whose `layout` is never empty.
+#[inline(always)]
+pub(super) fn allocate(layout: Layout) -> NonNull<u8> {
+    match Class::of(layout) {
+        Some(class) => allocate_cached(class),
+        None => allocate_fresh(layout),
+    }
+}
+
+#[inline]
+fn allocate_cached(class: Class) -> NonNull<u8> {
+    let cached = with_shelf(class, |shelf| {
+        (shelf.current.blocks.pop()).or_else(|| shelf.refill(class))
+    });
+    cached.unwrap_or_else(|| allocate_fresh(class.layout()))
+}
+
+#[inline(never)]
+fn allocate_fresh(layout: Layout) -> NonNull<u8> {
+    assert!(layout.size() > 0);
+    // SAFETY: the size is not zero.
+    let block = NonNull::new(unsafe { alloc::alloc(layout) });
+    block.unwrap_or_else(|| handle_alloc_error(layout))
+}
+
+/// # Safety
+/// `block` must have come from [`allocate`] with this `layout`, and is not used again.
+#[inline]
+pub(super) unsafe fn release(block: NonNull<u8>, layout: Layout) {
+    let Some(class) = Class::of(layout) else {
+        // SAFETY: `allocate_fresh` used this layout.
+        return unsafe { alloc::dealloc(block.as_ptr(), layout) };
+    };
+    let cached = with_shelf(class, |shelf| {
+        if shelf.current.blocks.len() == shelf.current.blocks.capacity() {
+            shelf.make_room(class);
+        }
+        shelf.current.blocks.push(block);
+        Some(())
+    });
+    if cached.is_none() {
+        // SAFETY: `allocate_fresh` used the class's layout.
+        unsafe { alloc::dealloc(block.as_ptr(), class.layout()) };
+    }
+}
+
+/// Whether [`trim`] could have anything to free.
+pub(crate) fn is_hoarding() -> bool {
+    STORED.load(Relaxed) > 0
+}
+
+/// Frees up to `most` of the batches that nobody has needed since the last complete trim, and
+/// says whether that was all of them.
+pub(crate) fn trim(mut most: usize) -> bool {
+    for class in 0..CLASSES {
+        let mut depot = depot(class);
+        let count = depot.unused.min(most);
+        let unused: Vec<_> = depot.full.drain(..count).collect();
+        depot.unused -= count;
+        drop(depot);
+        STORED.fetch_sub(unused.len(), Relaxed);
+        most -= count;
+        if most == 0 {
+            return false;
+        }
+    }
+    for class in 0..CLASSES {
+        let mut depot = depot(class);
+        depot.unused = depot.full.len();
+        depot.full.shrink_to_fit();
+    }
+    true
+}
+
+/// Frees all that the depot holds.
+pub(crate) fn empty_depot() {
+    // The first pass marks what the second frees.
+    for _ in 0..2 {
+        if is_hoarding() {
+            trim(usize::MAX);
+        }
+    }
+}

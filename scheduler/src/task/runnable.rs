@@ -1,0 +1,190 @@
+//! The right to run a task, and what a turn does with it.
+
+use std::fmt;
+use std::mem::ManuallyDrop;
+use std::panic::Location;
+use std::ptr::NonNull;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+
+use super::state::{AfterDone, AfterPending, Turn};
+use super::{Header, Id, LiveList, cell, contain_panic, waker};
+use crate::context;
+use crate::shared::Origin;
+
+/// A task that is queued or running: the `ACTIVE` bit as a value. Dropping it cancels the task.
+pub struct Runnable(NonNull<Header>);
+
+// SAFETY: `cell::new` takes only futures and outputs that are `Send`.
+unsafe impl Send for Runnable {}
+
+impl Runnable {
+    /// # Safety
+    /// The caller must hold `ACTIVE` of an unfinished task, and gives it up.
+    #[inline]
+    pub(crate) unsafe fn from_raw(task: NonNull<Header>) -> Self {
+        Self(task)
+    }
+
+    #[inline]
+    pub(crate) fn into_raw(self) -> NonNull<Header> {
+        ManuallyDrop::new(self).0
+    }
+
+    #[inline]
+    pub(super) fn as_raw(&self) -> NonNull<Header> {
+        self.0
+    }
+
+    #[inline]
+    pub(super) fn header(&self) -> &Header {
+        // SAFETY: [kept] by `ACTIVE`.
+        unsafe { self.0.as_ref() }
+    }
+
+    /// The task's id.
+    #[inline]
+    pub fn id(&self) -> Id {
+        self.header().id
+    }
+
+    #[inline]
+    pub(crate) fn site(&self) -> &'static Location<'static> {
+        self.header().site
+    }
+
+    /// The live list that the task has joined.
+    #[inline]
+    pub(super) fn home(&self) -> Option<&LiveList> {
+        // SAFETY: [active-owns-stage] for the field. A list outlives its unfinished tasks.
+        (self.header().home).with(|home| unsafe { (*home).map(|list| list.as_ref()) })
+    }
+
+    /// Gives the task one turn, on a thread that is inside no other task. If it parks for the
+    /// first time it joins `live`. It is returned if it wants another turn at once.
+    #[inline(always)]
+    #[must_use]
+    pub(crate) fn run(self, live: &LiveList) -> Option<Self> {
+        let Turn::Poll = self.header().state.begin_turn() else {
+            return None;
+        };
+        // Nothing below unwinds; this only spares the compiler the clean-up paths.
+        let task = ManuallyDrop::new(self);
+        // SAFETY: [kept] by `ACTIVE`, and `poll` catches every panic.
+        let polled = context::with(|context| unsafe { context.polling(task.0, || task.poll()) });
+        let task = ManuallyDrop::into_inner(task);
+        match polled {
+            (Poll::Ready(()), _) => {
+                task.finish();
+                None
+            }
+            (Poll::Pending, true) => Some(task),
+            (Poll::Pending, false) => task.park(live),
+        }
+    }
+
+    /// Runs a task whose first poll finishes it, anywhere.
+    pub(super) fn run_once(self) {
+        if let Turn::Poll = self.header().state.begin_turn()
+            // SAFETY: [kept] by `ACTIVE`.
+            && context::with(|context| unsafe { context.nested(Some(self.0), || self.poll()) })
+                .is_ready()
+        {
+            self.finish();
+        }
+    }
+
+    #[inline(always)]
+    fn poll(&self) -> Poll<()> {
+        let waker = waker::borrowed(self);
+        // SAFETY: [active-owns-stage]
+        unsafe { (self.header().vtable.poll)(self.0, &mut Context::from_waker(&waker)) }
+    }
+
+    #[inline]
+    fn park(self, live: &LiveList) -> Option<Self> {
+        // [registered-first] A closed list refuses the task, and dropping it then cancels it.
+        if self.home().is_none() && live.insert(&self, None).is_err() {
+            return None;
+        }
+        match self.header().state.park() {
+            AfterPending::Parked => {
+                self.into_raw();
+                None
+            }
+            AfterPending::Requeue => Some(self),
+            AfterPending::Cancel => None,
+        }
+    }
+
+    /// Lists the task under `name` before its first turn. After shutdown this cancels it.
+    pub(crate) fn named(self, live: &LiveList, name: Arc<str>) -> Option<Self> {
+        live.insert(&self, Some(name)).ok().map(|()| self)
+    }
+
+    /// Queues a task that has just been woken, on its own scheduler.
+    #[inline]
+    pub(super) fn schedule(self) {
+        context::with_held(|held| {
+            let home = self.home().expect("a parked task is listed").scheduler();
+            match held {
+                Some(held) if std::ptr::eq(held.shared, home.as_ptr()) => held.push_woken(self),
+                _ => {
+                    // Once queued, the task may finish and the scheduler stop during the push.
+                    let shared = home.upgrade().expect("a scheduler outlives its tasks");
+                    shared.push_global(Origin::Wake, self);
+                }
+            }
+        });
+    }
+
+    /// Publishes the result that is in the stage.
+    #[inline]
+    fn finish(self) {
+        if let Some(live) = self.home() {
+            live.remove(&self);
+        }
+        let task = self.into_raw();
+        // SAFETY: [kept] by `ACTIVE`. The header is not used after that is released.
+        let header = unsafe { task.as_ref() };
+        if header.state.is_unobserved() {
+            // SAFETY: nobody else can reach the task, now or later.
+            unsafe {
+                (header.vtable.drop_output)(task);
+                cell::free(task);
+            }
+            return;
+        }
+        let joiner = match header.state.complete() {
+            AfterDone::Nothing => return,
+            // SAFETY: [waker-bit]
+            AfterDone::WakeJoiner => header.join_waker.with_mut(|slot| unsafe { (*slot).take() }),
+            AfterDone::DropOutput => {
+                // SAFETY: [handle-owns-output] there is no handle.
+                unsafe { (header.vtable.drop_output)(task) };
+                None
+            }
+        };
+        // SAFETY: the duty is this task's.
+        unsafe { waker::discharge(task, header.state.release_active()) };
+        if let Some(joiner) = joiner {
+            contain_panic(|| joiner.wake());
+        }
+    }
+}
+
+impl Drop for Runnable {
+    #[inline(never)]
+    fn drop(&mut self) {
+        let (task, cancel) = (self.0, self.header().vtable.cancel);
+        // SAFETY: [kept] by `ACTIVE`, and [active-owns-stage].
+        context::with(|context| unsafe { context.nested(Some(task), || cancel(task)) });
+        Self(task).finish();
+    }
+}
+
+impl fmt::Debug for Runnable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Runnable").field(&self.id()).finish()
+    }
+}
