@@ -1,1 +1,129 @@
-//! The `#[gmp::main]` and `#[gmp::test]` attributes.
+//! The `#[gmp::main]` and `#[gmp::test]` attributes. Use them through the `gmp` library.
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote, quote_spanned};
+use syn::parse::Parser;
+use syn::spanned::Spanned;
+use syn::{Error, Expr, ItemFn, LitStr, Path, ReturnType, Type, parse_quote};
+
+/// Runs an `async fn` on a runtime of its own.
+///
+/// ```text
+/// #[gmp::main(procs = 4)]
+/// async fn main() { /* ... */ }
+/// ```
+///
+/// The body is polled on the calling thread, as by `block_on`. When it ends, the remaining tasks are
+/// cancelled. One that is stuck delays the return by three seconds at most, and is named on stderr.
+///
+/// | Option | Meaning |
+/// |---|---|
+/// | `procs = 4` | The number of Ps. The default is `GMP_MAXPROCS`, or one per core |
+/// | `handoff = false` | The monitor takes no P from a stuck task |
+/// | `start_paused = true` | The clock stands still, and jumps ahead when all is idle |
+/// | `crate = "name"` | What the library is called, if not `gmp` |
+/// | `worker_threads`, `flavor` | tokio's options: `procs`, and `"current_thread"` for one P |
+///
+/// It panics if the runtime cannot start, as when `GMP_MAXPROCS` is invalid.
+#[proc_macro_attribute]
+pub fn main(
+    options: proc_macro::TokenStream,
+    item: proc_macro::TokenStream,
+) -> proc_macro::TokenStream {
+    expand(options.into(), item.into(), TokenStream::new()).into()
+}
+
+/// Makes an `async fn` a test with a runtime of its own. The options are those of
+/// [`main`](macro@main).
+#[proc_macro_attribute]
+pub fn test(
+    options: proc_macro::TokenStream,
+    item: proc_macro::TokenStream,
+) -> proc_macro::TokenStream {
+    let mark = quote!(#[::core::prelude::v1::test]);
+    expand(options.into(), item.into(), mark).into()
+}
+
+fn expand(options: TokenStream, item: TokenStream, mark: TokenStream) -> TokenStream {
+    wrap(options, item.clone(), mark).unwrap_or_else(|error| {
+        // The item stays, so that editors can still find their way in it.
+        let error = error.into_compile_error();
+        quote!(#error #item)
+    })
+}
+
+fn wrap(options: TokenStream, item: TokenStream, mark: TokenStream) -> syn::Result<TokenStream> {
+    let ItemFn {
+        attrs,
+        vis,
+        mut sig,
+        block,
+    } = syn::parse2(item)?;
+    if sig.asyncness.take().is_none() {
+        return Err(Error::new(sig.fn_token.span, "this must be an `async fn`"));
+    }
+    let Options { gmp, settings } = Options::parse(options)?;
+    // Naming the output lets the body coerce its result and use `?`, as a function's would.
+    let output = match &sig.output {
+        ReturnType::Default => quote!(()),
+        ReturnType::Type(_, output) => match &**output {
+            Type::Never(_) | Type::ImplTrait(_) => quote!(_),
+            output => output.to_token_stream(),
+        },
+    };
+    let body = quote_spanned!(block.span()=> async #block);
+    Ok(quote! {
+        #mark
+        #(#attrs)*
+        #vis #sig {
+            #gmp::runtime::entry::run::<#output>(
+                (&mut #gmp::runtime::Builder::new()) #(#settings)*,
+                ::core::pin::pin!(#body),
+            )
+        }
+    })
+}
+
+struct Options {
+    gmp: Path,
+    /// Calls on the runtime's builder.
+    settings: Vec<TokenStream>,
+}
+
+impl Options {
+    fn parse(tokens: TokenStream) -> syn::Result<Self> {
+        let mut options = Self {
+            gmp: parse_quote!(::gmp),
+            settings: Vec::new(),
+        };
+        let mut seen = Vec::new();
+        let parser = syn::meta::parser(|option| {
+            let name = option.path.require_ident()?;
+            if seen.contains(name) {
+                return Err(option.error(format!("`{name}` is given twice")));
+            }
+            seen.push(name.clone());
+            match name.to_string().as_str() {
+                "procs" | "worker_threads" | "handoff" | "start_paused" => {
+                    let value: Expr = option.value()?.parse()?;
+                    options.settings.push(quote!(.#name(#value)));
+                }
+                "flavor" => match option.value()?.parse::<LitStr>()?.value().as_str() {
+                    "multi_thread" => {}
+                    "current_thread" => options.settings.push(quote!(.procs(1))),
+                    _ => {
+                        return Err(option.error("expected \"multi_thread\" or \"current_thread\""));
+                    }
+                },
+                "crate" => options.gmp = option.value()?.parse::<LitStr>()?.parse()?,
+                _ => {
+                    let known = "`procs`, `handoff`, `start_paused` or `crate`";
+                    return Err(option.error(format!("unknown option `{name}`; expected {known}")));
+                }
+            }
+            Ok(())
+        });
+        parser.parse2(tokens)?;
+        Ok(options)
+    }
+}

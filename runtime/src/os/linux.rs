@@ -1,0 +1,96 @@
+//! What Linux tells about a thread. Each source may be denied by a sandbox, and is then absent.
+
+use std::fs::File;
+use std::io::Read;
+use std::mem::MaybeUninit;
+use std::num::NonZero;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use core_affinity::CoreId;
+use gmp_scheduler::{RunState, Sample};
+use rustix::thread::{CpuSet, MembarrierCommand, Pid};
+
+pub(super) struct ThreadId {
+    tid: Pid,
+    cpu_clock: Option<libc::clockid_t>,
+    /// `/proc` may belong to another PID namespace, so it is asked for its own name for the thread.
+    stat: Option<std::path::PathBuf>,
+}
+
+impl ThreadId {
+    pub(super) fn current() -> Self {
+        let mut clock = 0;
+        // SAFETY: the calling thread exists, and `clock` is writable.
+        let error = unsafe { libc::pthread_getcpuclockid(libc::pthread_self(), &mut clock) };
+        let in_proc = std::fs::read_link("/proc/thread-self").ok();
+        Self {
+            tid: rustix::thread::gettid(),
+            cpu_clock: (error == 0).then_some(clock),
+            stat: in_proc.map(|thread| std::path::Path::new("/proc").join(thread).join("stat")),
+        }
+    }
+
+    pub(super) fn sample(&self) -> Sample {
+        Sample {
+            cpu_time: self.cpu_time(),
+            state: self.state(),
+        }
+    }
+
+    fn cpu_time(&self) -> Option<Duration> {
+        let mut time = MaybeUninit::uninit();
+        // SAFETY: `time` is writable, and written on success. A dead thread's clock is an error.
+        let time = unsafe {
+            let read = libc::clock_gettime(self.cpu_clock?, time.as_mut_ptr()) == 0;
+            read.then(|| time.assume_init())?
+        };
+        let (seconds, nanos) = (time.tv_sec.try_into().ok()?, time.tv_nsec.try_into().ok()?);
+        Some(Duration::new(seconds, nanos))
+    }
+
+    /// The file is opened each time: hundreds of Ms must not use up the program's descriptors.
+    fn state(&self) -> Option<RunState> {
+        let mut start = [0; 64];
+        let read = File::open(self.stat.as_ref()?)
+            .ok()?
+            .read(&mut start)
+            .ok()?;
+        state_in(&start[..read])
+    }
+
+    pub(super) fn allow(&self, cores: &[CoreId]) {
+        let mut set = CpuSet::new();
+        cores.iter().for_each(|core| set.set(core.id));
+        // If the system refuses, it will have refused the pin too.
+        let _ = rustix::thread::sched_setaffinity(Some(self.tid), &set);
+    }
+}
+
+/// Reads `pid (name) state ...`. The name is any 15 bytes, and only numbers follow the state.
+fn state_in(stat: &[u8]) -> Option<RunState> {
+    let name_end = stat.iter().rposition(|&byte| byte == b')')?;
+    Some(match stat.get(name_end + 2)? {
+        b'R' => RunState::Runnable,
+        _ => RunState::Sleeping,
+    })
+}
+
+pub(crate) fn has_process_barrier() -> bool {
+    static REGISTERED: LazyLock<bool> = LazyLock::new(|| {
+        rustix::thread::membarrier(MembarrierCommand::RegisterPrivateExpedited).is_ok()
+    });
+    *REGISTERED
+}
+
+pub(crate) fn process_barrier() {
+    if rustix::thread::membarrier(MembarrierCommand::PrivateExpedited).is_err() {
+        // A sandbox has closed since we asked. No processor keeps a store to itself this long.
+        std::thread::sleep(Duration::from_millis(1));
+    }
+}
+
+/// Stops the kernel from adding up to 50 µs to the calling thread's timed waits.
+pub(crate) fn wake_on_time() {
+    let _ = rustix::thread::set_current_timer_slack(NonZero::new(1000));
+}

@@ -1,0 +1,81 @@
+//! Polling one future on the calling thread.
+
+use std::cell::Cell;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::task::{Context, Poll, Wake, Waker};
+use std::time::{Duration, Instant};
+
+use crossbeam_utils::sync::{Parker, Unparker};
+use gmp_scheduler::{Urgency, budget};
+
+/// The longest wait for a wake before sleeping: about what sleeping and waking cost.
+const MAX_SPIN: Duration = Duration::from_micros(25);
+
+pub(super) fn block_on<F: Future>(mut future: Pin<&mut F>) -> F::Output {
+    let parker = Parker::new();
+    let signal = Arc::new(Signal {
+        woken: AtomicBool::new(false),
+        unparker: parker.unparker().clone(),
+    });
+    let waker = Waker::from(signal.clone());
+    let mut cx = Context::from_waker(&waker);
+    let poll_to_the_end = || loop {
+        match budget::fresh(|| future.as_mut().poll(&mut cx)) {
+            Poll::Ready(output) => return output,
+            Poll::Pending => signal.wait(&parker),
+        }
+    };
+    gmp_scheduler::blocking(Urgency::BeyondCap, || {
+        gmp_scheduler::outside_task(poll_to_the_end)
+    })
+}
+
+struct Signal {
+    /// What a spinning waiter watches. The parker alone would do for one that sleeps.
+    woken: AtomicBool,
+    unparker: Unparker,
+}
+
+impl Wake for Signal {
+    fn wake(self: Arc<Self>) {
+        self.wake_by_ref();
+    }
+
+    fn wake_by_ref(self: &Arc<Self>) {
+        // ORDERING: Release, read by `wait`. A swap, so that it also passes on earlier wakers' writes.
+        if !self.woken.swap(true, Release) {
+            self.unparker.unpark();
+        }
+    }
+}
+
+impl Signal {
+    /// Spins first, for as long as that has lately been worth it on this thread.
+    fn wait(&self, parker: &Parker) {
+        thread_local!(static SPIN: Cell<Duration> = const { Cell::new(Duration::ZERO) });
+        if !self.woken.load(Relaxed) {
+            let (began, spin) = (Instant::now(), SPIN.get());
+            while !self.woken.load(Relaxed) && began.elapsed() < spin {
+                std::hint::spin_loop();
+            }
+            if !self.woken.load(Relaxed) {
+                while !self.woken.load(Relaxed) {
+                    parker.park();
+                }
+                let wasted = began.elapsed() < spin + 2 * MAX_SPIN && may_spin();
+                SPIN.set(if wasted { MAX_SPIN } else { spin / 2 });
+            }
+        }
+        // ORDERING: Acquire, see `wake_by_ref`.
+        self.woken.swap(false, Acquire);
+    }
+}
+
+fn may_spin() -> bool {
+    static SEVERAL_CORES: std::sync::LazyLock<bool> =
+        std::sync::LazyLock::new(|| crate::os::parallelism() > 1);
+    *SEVERAL_CORES
+}

@@ -1,0 +1,167 @@
+//! A cheap reference to a runtime.
+
+use std::panic::{Location, RefUnwindSafe, UnwindSafe};
+use std::sync::{Arc, Weak};
+use std::{fmt, io};
+
+use gmp_scheduler::{Config, Scheduler};
+
+use super::host::Host;
+use super::stalls::StallReporter;
+use super::{Builder, EnterGuard, Stats, block_on, current, procs};
+use crate::driver::Driver;
+use crate::os::{self, Cores};
+use crate::task::JoinHandle;
+
+/// A reference to a runtime, which can be cloned and sent anywhere.
+///
+/// It does not keep the runtime running: once the [`Runtime`](super::Runtime) is dropped, a spawn
+/// gives a handle that is already cancelled.
+#[derive(Clone)]
+pub struct Handle(Arc<Inner>);
+
+struct Inner {
+    scheduler: Scheduler,
+    driver: Arc<Driver>,
+    stalls: Arc<StallReporter>,
+    is_default: bool,
+}
+
+/// How a runtime's own parts refer to it.
+#[derive(Clone)]
+pub(crate) struct WeakHandle(Weak<Inner>);
+
+impl WeakHandle {
+    pub(crate) fn upgrade(&self) -> Option<Handle> {
+        self.0.upgrade().map(Handle)
+    }
+}
+
+impl UnwindSafe for Handle {}
+impl RefUnwindSafe for Handle {}
+
+impl Handle {
+    /// The [current runtime](super), which is the default one if there is no other.
+    ///
+    /// # Panics
+    /// If the default runtime is needed and cannot start, as when `GMP_MAXPROCS` is invalid.
+    pub fn current() -> Self {
+        Self::with_current(Self::clone)
+    }
+
+    /// Makes this the current runtime on this thread until the guard is dropped.
+    pub fn enter(&self) -> EnterGuard<'_> {
+        current::enter(self)
+    }
+
+    /// Starts a task on this runtime. See [`spawn`](crate::spawn).
+    #[track_caller]
+    #[inline]
+    pub fn spawn<F>(&self, future: F) -> JoinHandle<F::Output>
+    where
+        F: Future + Send + 'static,
+        F::Output: Send + 'static,
+    {
+        self.scheduler().spawn(future, Location::caller())
+    }
+
+    /// Polls `future` on the calling thread, with this as the current runtime, until it is ready.
+    ///
+    /// Inside a task, of this runtime or another and at any depth, the thread first gives its P away.
+    pub fn block_on<F: IntoFuture>(&self, future: F) -> F::Output {
+        let _current = self.enter();
+        block_on::block_on(std::pin::pin!(future.into_future()))
+    }
+
+    /// The number of Ps.
+    pub fn procs(&self) -> usize {
+        self.scheduler().procs()
+    }
+
+    /// Changes the number of Ps while tasks run. The tasks of a removed P move to the others; one
+    /// that it is polling finishes that poll.
+    ///
+    /// # Errors
+    /// Unless `procs` is from 1 to 1024. Also if the system refuses a thread, and then the Ps added
+    /// so far stay.
+    pub fn set_procs(&self, procs: usize) -> io::Result<()> {
+        let procs = procs::checked("Handle::set_procs", procs)?;
+        self.scheduler().set_procs(procs)
+    }
+
+    /// What the runtime has done so far, and what waits now.
+    pub fn stats(&self) -> Stats {
+        self.scheduler().stats()
+    }
+}
+
+impl Handle {
+    /// A runtime that has no threads yet.
+    pub(super) fn assemble(settings: &Builder) -> io::Result<Self> {
+        let driver = Arc::new(Driver::new()?);
+        let config = Config {
+            spin: os::parallelism() > 1,
+            ..settings.scheduler.clone()
+        };
+        Ok(Self(Arc::new_cyclic(|runtime| {
+            let runtime = WeakHandle(runtime.clone());
+            let stalls = Arc::new(StallReporter::new(
+                runtime.clone(),
+                settings.on_stall.clone(),
+            ));
+            let host = gmp_scheduler::Host {
+                driver: driver.clone(),
+                observer: stalls.clone(),
+                os: Arc::new(Host {
+                    runtime,
+                    threads: settings.threads.clone(),
+                    cores: settings.pin_to_cores.then(Cores::current).flatten(),
+                }),
+            };
+            Inner {
+                scheduler: Scheduler::new(config, host),
+                driver,
+                stalls,
+                is_default: settings.is_default,
+            }
+        })))
+    }
+
+    /// Like [`current`](Self::current), without touching a count that other threads share.
+    #[inline(always)]
+    pub(crate) fn with_current<R>(use_runtime: impl FnOnce(&Self) -> R) -> R {
+        let entered = current::entered();
+        use_runtime(
+            entered
+                .as_deref()
+                .unwrap_or_else(|| super::default::handle()),
+        )
+    }
+
+    #[inline(always)]
+    pub(crate) fn scheduler(&self) -> &Scheduler {
+        &self.0.scheduler
+    }
+
+    #[allow(dead_code)]
+    pub(crate) fn driver(&self) -> &Arc<Driver> {
+        &self.0.driver
+    }
+
+    pub(super) fn stalls(&self) -> &StallReporter {
+        &self.0.stalls
+    }
+
+    pub(crate) fn is_default(&self) -> bool {
+        self.0.is_default
+    }
+}
+
+impl fmt::Debug for Handle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Handle")
+            .field("procs", &self.procs())
+            .field("is_default", &self.is_default())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,138 @@
+//! Owning a runtime, and stopping it.
+
+use std::time::{Duration, Instant};
+use std::{fmt, io};
+
+use gmp_scheduler::{Stopped, Urgency};
+
+use super::{Builder, EnterGuard, Handle, TaskInfo};
+use crate::task::JoinHandle;
+
+/// A running scheduler, with its timers and its poller.
+///
+/// Dropping it drops every unfinished task's future, and waits for the threads to exit. That means
+/// waiting for any task that is inside a poll; [`shutdown_timeout`](Self::shutdown_timeout) sets a
+/// limit. It may be dropped anywhere. One of its own tasks cannot wait for itself, so there the
+/// shutdown goes on in the background.
+#[derive(Debug)]
+pub struct Runtime {
+    handle: Handle,
+    stopped: bool,
+}
+
+impl Runtime {
+    /// Starts a runtime with the default settings.
+    ///
+    /// # Errors
+    /// As [`Builder::build`].
+    pub fn new() -> io::Result<Self> {
+        Builder::new().build()
+    }
+
+    pub(super) fn own(handle: Handle) -> Self {
+        let stopped = false;
+        Self { handle, stopped }
+    }
+
+    /// A reference to this runtime that can be cloned.
+    #[inline]
+    pub fn handle(&self) -> &Handle {
+        &self.handle
+    }
+
+    /// See [`Handle::spawn`].
+    #[track_caller]
+    #[inline]
+    pub fn spawn<F>(&self, future: F) -> JoinHandle<F::Output>
+    where
+        F: Future + Send + 'static,
+        F::Output: Send + 'static,
+    {
+        self.handle.spawn(future)
+    }
+
+    /// See [`Handle::block_on`].
+    pub fn block_on<F: IntoFuture>(&self, future: F) -> F::Output {
+        self.handle.block_on(future)
+    }
+
+    /// See [`Handle::enter`].
+    pub fn enter(&self) -> EnterGuard<'_> {
+        self.handle.enter()
+    }
+
+    /// Stops the runtime as dropping it does, but waits no longer than `limit`.
+    ///
+    /// What is still stuck then finishes in the background, which is safe at any later time.
+    pub fn shutdown_timeout(mut self, limit: Duration) -> ShutdownReport {
+        self.stop(Instant::now().checked_add(limit))
+    }
+
+    /// Stops the runtime without waiting.
+    pub fn shutdown_background(self) {
+        self.shutdown_timeout(Duration::ZERO);
+    }
+
+    fn stop(&mut self, deadline: Option<Instant>) -> ShutdownReport {
+        self.stopped = true;
+        let runtime = &self.handle;
+        let deadline = match runtime.scheduler().owns_thread() {
+            true => Some(Instant::now()),
+            false => deadline,
+        };
+        let left = || deadline.map(|at| at.saturating_duration_since(Instant::now()));
+        let stop = || {
+            let stopped = runtime.scheduler().shutdown(left());
+            runtime.stalls().stop(left());
+            match stopped {
+                Stopped::Fully => ShutdownReport::default(),
+                Stopped::Partly(stuck) => ShutdownReport {
+                    unfinished: true,
+                    stuck,
+                },
+            }
+        };
+        match left() {
+            Some(Duration::ZERO) => stop(),
+            // The tasks that this waits for may in turn wait for those of the caller's runtime.
+            _ => gmp_scheduler::blocking(Urgency::BeyondCap, stop),
+        }
+    }
+}
+
+impl Drop for Runtime {
+    fn drop(&mut self) {
+        if !self.stopped {
+            self.stop(None);
+        }
+    }
+}
+
+/// How far [`Runtime::shutdown_timeout`] got.
+#[derive(Clone, Debug, Default)]
+pub struct ShutdownReport {
+    unfinished: bool,
+    stuck: Vec<TaskInfo>,
+}
+
+impl ShutdownReport {
+    /// Whether every task was dropped and every thread joined in time.
+    pub fn is_complete(&self) -> bool {
+        !self.unfinished
+    }
+
+    /// The tasks that were inside a poll when the time ran out.
+    pub fn stuck(&self) -> &[TaskInfo] {
+        &self.stuck
+    }
+}
+
+impl fmt::Display for ShutdownReport {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.is_complete() {
+            return f.write_str("shutdown is complete");
+        }
+        f.write_str("shutdown is unfinished")?;
+        (self.stuck.iter()).try_for_each(|task| write!(f, "\n  stuck: {task}"))
+    }
+}

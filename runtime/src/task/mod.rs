@@ -1,0 +1,16 @@
+//! Tasks: spawning, joining, cancelling, yielding, and blocking inside one.
+//!
+//! A panic in a task, in its future's destructor or in its output's goes no further than its
+//! [`JoinHandle`]. A task may move between threads at every `.await`, so use
+//! [`task_local!`](crate::task_local) where a thread would use a thread-local.
+
+mod join_set;
+mod local;
+mod spawn;
+mod turn;
+
+pub use gmp_scheduler::{AbortHandle, Id, JoinError, JoinHandle};
+pub use join_set::JoinSet;
+pub use local::{AccessError, LocalKey, TaskLocalFuture};
+pub use spawn::{Builder, id, spawn, try_id};
+pub use turn::{block_in_place, consume_budget, yield_now};

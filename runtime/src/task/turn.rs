@@ -1,0 +1,45 @@
+//! Letting other tasks have a turn.
+
+use std::future::poll_fn;
+use std::task::Poll;
+
+use gmp_scheduler::{Urgency, budget};
+
+/// Goes to the back of this P's queue, so that the tasks already in it run first.
+#[inline]
+pub fn yield_now() -> impl Future<Output = ()> + Send + Sync + Unpin + 'static {
+    let mut yielded = false;
+    poll_fn(move |cx| {
+        if std::mem::replace(&mut yielded, true) {
+            return Poll::Ready(());
+        }
+        cx.waker().wake_by_ref();
+        Poll::Pending
+    })
+}
+
+/// Yields once in every 128 calls, counting this poll's socket, timer and channel operations too.
+/// For loops that may have nothing else to wait for.
+#[inline]
+pub fn consume_budget() -> impl Future<Output = ()> + Send + Sync + Unpin + 'static {
+    poll_fn(budget::spend)
+}
+
+/// Runs `block` on this thread, having first given this thread's P to another.
+///
+/// The monitor would take the P anyway, after a millisecond or two; this spares other tasks that
+/// wait, and is not reported as a stall. Outside a task it just calls `block`. Futures that this same
+/// task has joined or selected still wait. At
+/// [`max_threads`](crate::runtime::Builder::max_threads) the P stays until a thread is free.
+///
+/// ```
+/// # #[gmp::main] async fn main() {
+/// let task = gmp::spawn(async {
+///     gmp::task::block_in_place(|| std::fs::read_dir(".").is_ok())
+/// });
+/// assert!(task.await.unwrap());
+/// # }
+/// ```
+pub fn block_in_place<R>(block: impl FnOnce() -> R) -> R {
+    gmp_scheduler::blocking(Urgency::WithinCap, block)
+}
