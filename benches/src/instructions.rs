@@ -7,7 +7,8 @@ use std::{env, fs};
 
 use anyhow::{Context, Result};
 
-use crate::{Metric, Need, Outcome, Target, Workload, child};
+use crate::runtimes::{Gmp, GmpNoHandoff};
+use crate::{Metric, Need, Outcome, Runtime, Target, Workload, child};
 
 /// Enough operations that starting the process is under 1% of the count.
 pub(crate) const OPS: u64 = 500_000;
@@ -22,13 +23,13 @@ pub fn recast(mut workload: Workload) -> Option<Workload> {
         .iter()
         .any(|m| m.unit == Metric::time_per_op().unit);
     workload.contenders = (workload.contenders.into_iter())
-        .filter(|contender| ["gmp", "gmp-no-handoff"].contains(&contender.name))
+        .filter(|contender| [Gmp::NAME, GmpNoHandoff::NAME].contains(&contender.name))
         .map(|mut contender| {
             contender.on_request = false;
             contender.needs(Need::Program("valgrind"))
         })
         .collect();
-    let target = Target::WithinPercentOf("gmp-no-handoff", 3.0);
+    let target = Target::WithinPercentOf(GmpNoHandoff::NAME, 3.0);
     workload.metrics = vec![Metric::lower(METRIC, "per op").target(target)];
     (timed && workload.contenders.len() == 2).then_some(workload)
 }

@@ -40,7 +40,7 @@ fn figures_reach_the_table_the_json_and_the_chart() {
     let (table, _) = succeed(command.arg("--json").arg(&json).arg("--chart").arg(&chart));
 
     assert!(
-        table.contains("| fib ") && table.contains("| 3x"),
+        table.contains("| fib ") && table.contains("| 3x: "),
         "{table}"
     );
     let json: serde_json::Value = serde_json::from_slice(&fs::read(json).unwrap()).unwrap();

@@ -2,6 +2,7 @@
 //! Dispatch is static and nothing is boxed.
 
 mod async_executor;
+mod gmp;
 mod tokio;
 
 use std::fmt::Debug;
@@ -9,6 +10,7 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 
 pub use self::async_executor::{AsyncExecutor, AsyncExecutorStatic};
+pub use self::gmp::{Gmp, GmpNoHandoff};
 pub use self::tokio::{Tokio, TokioCurrentThread};
 use crate::{Contender, Outcome, Params};
 
@@ -67,7 +69,7 @@ pub trait Runtime: Sized + Sync + 'static {
 macro_rules! on_runtimes {
     ($run:ident $(<$($extra:tt),+>)?) => {
         $crate::on_runtimes!($run $(<$($extra),+>)?:
-            Tokio, TokioCurrentThread, AsyncExecutor, AsyncExecutorStatic)
+            Gmp, GmpNoHandoff, Tokio, TokioCurrentThread, AsyncExecutor, AsyncExecutorStatic)
     };
     ($run:ident $(<$($extra:tt),+>)?: $($runtime:ident),+) => {
         $crate::on_runtimes!(@each $run [$($($extra),+)?] $($runtime)+)

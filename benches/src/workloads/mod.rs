@@ -1,5 +1,6 @@
 //! The workloads, in families of one module each.
 
+pub mod handoff;
 pub mod scheduler;
 
 use crate::Workload;
@@ -9,6 +10,7 @@ type Family = (&'static str, fn() -> Vec<Workload>);
 const FAMILIES: &[Family] = &[
     // In the order of the report.
     ("scheduler", scheduler::workloads),
+    ("handoff", handoff::workloads),
 ];
 
 /// Every workload, family by family.

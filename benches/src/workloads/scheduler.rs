@@ -12,7 +12,7 @@ use futures_lite::future;
 
 use crate::Target::{Bound, Times, TimesOf};
 use crate::compute::Computation;
-use crate::runtimes::sum;
+use crate::runtimes::{GmpNoHandoff, sum};
 use crate::signal::Signal;
 use crate::{Contender, Laps, Metric, Outcome, Params, Runtime, Workload, on_runtimes, process};
 
@@ -102,6 +102,10 @@ pub fn workloads() -> Vec<Workload> {
         .axis("Ps", &[2])
         .sizes(&[200, 1000])
         .metric(Metric::higher("speed-up", "x 1 P").target(Bound(|p| 0.95 * p.procs as f64)))
+        .contender(Contender::subject(
+            GmpNoHandoff::NAME,
+            unequal::<GmpNoHandoff>,
+        ))
         .contenders(on_runtimes!(unequal: Tokio, AsyncExecutor)),
     ];
     // Without cgo, no thread of a Go program is outside its runtime.
@@ -113,7 +117,7 @@ pub fn workloads() -> Vec<Workload> {
     .sizes(&[1000, 100_000])
     .metric(time(4.0))
     .contenders(on_runtimes!(spawn_outside:
-        Tokio, AsyncExecutor, AsyncExecutorStatic));
+        Gmp, GmpNoHandoff, Tokio, AsyncExecutor, AsyncExecutorStatic));
 
     let mut all = Vec::from(with_twins.map(|workload| workload.contender(Contender::go())));
     all.insert(2, outside);
