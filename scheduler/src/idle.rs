@@ -238,7 +238,7 @@ impl Shared {
             roster.add_sleeper(seat.clone());
             Rest::OnBell
         };
-        let last = roster.held == 0;
+        let last = !roster.is_any_running();
         drop(roster);
         if let Some(sysmon) = sysmon {
             sysmon.deliver(self);

@@ -26,6 +26,8 @@ pub(crate) struct Roster {
     pub(crate) tenancies: BTreeMap<usize, Tenancy>,
     /// How many of them have a holder.
     pub(crate) held: usize,
+    /// How many of those holders are inside an excused task, which does not count as running.
+    pub(crate) excused: usize,
     spare_leases: Vec<Processor>,
     /// What each P did on leases that have been given back.
     pub(crate) history: BTreeMap<usize, ProcStats>,
@@ -84,6 +86,7 @@ impl Roster {
             reserve: None,
             tenancies: BTreeMap::new(),
             held: 0,
+            excused: 0,
             spare_leases: Vec::new(),
             history: BTreeMap::new(),
             threads: Threads::default(),
@@ -97,6 +100,10 @@ impl Roster {
 
     pub(crate) fn idle_machines(&self) -> usize {
         self.sleepers.len() + usize::from(matches!(self.poller, Poller::Waiting(_)))
+    }
+
+    pub(crate) fn is_any_running(&self) -> bool {
+        self.held > self.excused
     }
 
     pub(crate) fn spare_machines(&self) -> usize {

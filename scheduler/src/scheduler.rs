@@ -176,7 +176,25 @@ impl Scheduler {
     /// Whether no task is running or queued.
     pub fn is_quiescent(&self) -> bool {
         let roster = self.shared.roster.lock();
-        roster.held == 0 && !self.shared.has_global_work()
+        !roster.is_any_running() && !self.shared.has_global_work()
+    }
+
+    /// Runs `body`. If the caller is one of this scheduler's tasks, it does not meanwhile count as
+    /// running for [`is_quiescent`](Self::is_quiescent): `body` must account for itself.
+    pub fn excusing_task<R>(&self, body: impl FnOnce() -> R) -> R {
+        struct Excuse<'a>(&'a Shared);
+
+        impl Drop for Excuse<'_> {
+            fn drop(&mut self) {
+                self.0.roster.lock().excused -= 1;
+            }
+        }
+
+        let _excuse = self.owns_thread().then(|| {
+            self.shared.roster.lock().excused += 1;
+            Excuse(&self.shared)
+        });
+        body()
     }
 
     /// Whether the calling thread is one of this scheduler's Ms, at work.

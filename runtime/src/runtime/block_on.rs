@@ -11,32 +11,42 @@ use std::time::{Duration, Instant};
 use crossbeam_utils::sync::{Parker, Unparker};
 use gmp_scheduler::{Urgency, budget};
 
+use super::Handle;
+use crate::time::Attendance;
+
 /// The longest wait for a wake before sleeping: about what sleeping and waking cost.
 const MAX_SPIN: Duration = Duration::from_micros(25);
 
-pub(super) fn block_on<F: Future>(mut future: Pin<&mut F>) -> F::Output {
+pub(super) fn block_on<F: Future>(runtime: &Handle, future: Pin<&mut F>) -> F::Output {
+    gmp_scheduler::blocking(Urgency::BeyondCap, || {
+        gmp_scheduler::outside_task(|| {
+            Attendance::during(runtime, |attendance| poll_to_the_end(future, attendance))
+        })
+    })
+}
+
+fn poll_to_the_end<F: Future>(mut future: Pin<&mut F>, attendance: Attendance) -> F::Output {
     let parker = Parker::new();
     let signal = Arc::new(Signal {
         woken: AtomicBool::new(false),
         unparker: parker.unparker().clone(),
+        attendance,
     });
     let waker = Waker::from(signal.clone());
     let mut cx = Context::from_waker(&waker);
-    let poll_to_the_end = || loop {
+    loop {
         match budget::fresh(|| future.as_mut().poll(&mut cx)) {
             Poll::Ready(output) => return output,
             Poll::Pending => signal.wait(&parker),
         }
-    };
-    gmp_scheduler::blocking(Urgency::BeyondCap, || {
-        gmp_scheduler::outside_task(poll_to_the_end)
-    })
+    }
 }
 
 struct Signal {
     /// What a spinning waiter watches. The parker alone would do for one that sleeps.
     woken: AtomicBool,
     unparker: Unparker,
+    attendance: Attendance,
 }
 
 impl Wake for Signal {
@@ -46,7 +56,7 @@ impl Wake for Signal {
 
     fn wake_by_ref(self: &Arc<Self>) {
         // ORDERING: Release, read by `wait`. A swap, so that it also passes on earlier wakers' writes.
-        if !self.woken.swap(true, Release) {
+        if !self.attendance.wake(|| self.woken.swap(true, Release)) {
             self.unparker.unpark();
         }
     }
@@ -62,6 +72,7 @@ impl Signal {
                 std::hint::spin_loop();
             }
             if !self.woken.load(Relaxed) {
+                self.attendance.fall_asleep(|| self.woken.load(Relaxed));
                 while !self.woken.load(Relaxed) {
                     parker.park();
                 }

@@ -28,6 +28,7 @@ pub struct Builder {
     pub(super) threads: ThreadSettings,
     pub(super) pin_to_cores: bool,
     pub(super) on_stall: Option<StallCallback>,
+    start_paused: bool,
     pub(super) is_default: bool,
 }
 
@@ -124,6 +125,12 @@ impl Builder {
         self
     }
 
+    /// Starts the runtime with its clock [paused](crate::time::pause()), for tests. Off by default.
+    pub fn start_paused(&mut self, paused: bool) -> &mut Self {
+        self.start_paused = paused;
+        self
+    }
+
     /// Starts a runtime.
     ///
     /// # Errors
@@ -134,7 +141,11 @@ impl Builder {
             None => procs::from_environment()?,
         };
         // If starting fails, dropping this stops the threads that did start.
-        let runtime = Runtime::own(Handle::assemble(self)?);
+        let runtime = Runtime::own(Handle::assemble(self, procs)?);
+        if self.start_paused {
+            let _current = runtime.handle().enter();
+            crate::time::pause();
+        }
         runtime.handle().scheduler().start(procs)?;
         Ok(runtime)
     }

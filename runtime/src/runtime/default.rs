@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use super::{Builder, Handle, Runtime};
 
 #[inline(never)]
-pub(super) fn handle() -> &'static Handle {
+pub(crate) fn handle() -> &'static Handle {
     static DEFAULT: OnceLock<Runtime> = OnceLock::new();
     let start = || {
         let mut builder = Builder::new();

@@ -10,6 +10,7 @@ use super::host::Host;
 use super::stalls::StallReporter;
 use super::{Builder, EnterGuard, Stats, block_on, current, procs};
 use crate::driver::Driver;
+use crate::net::Reactor;
 use crate::os::{self, Cores};
 use crate::task::JoinHandle;
 
@@ -70,7 +71,7 @@ impl Handle {
     /// Inside a task, of this runtime or another and at any depth, the thread first gives its P away.
     pub fn block_on<F: IntoFuture>(&self, future: F) -> F::Output {
         let _current = self.enter();
-        block_on::block_on(std::pin::pin!(future.into_future()))
+        block_on::block_on(self, std::pin::pin!(future.into_future()))
     }
 
     /// The number of Ps.
@@ -97,14 +98,16 @@ impl Handle {
 
 impl Handle {
     /// A runtime that has no threads yet.
-    pub(super) fn assemble(settings: &Builder) -> io::Result<Self> {
-        let driver = Arc::new(Driver::new()?);
+    pub(super) fn assemble(settings: &Builder, procs: usize) -> io::Result<Self> {
+        let reactor = Reactor::new()?;
         let config = Config {
             spin: os::parallelism() > 1,
             ..settings.scheduler.clone()
         };
         Ok(Self(Arc::new_cyclic(|runtime| {
             let runtime = WeakHandle(runtime.clone());
+            let pausable = (!settings.is_default).then(|| runtime.clone());
+            let driver = Arc::new(Driver::new(procs, reactor, pausable));
             let stalls = Arc::new(StallReporter::new(
                 runtime.clone(),
                 settings.on_stall.clone(),
@@ -138,12 +141,18 @@ impl Handle {
         )
     }
 
+    /// Like [`with_current`](Self::with_current), but it starts no default runtime.
+    #[inline(always)]
+    pub(crate) fn try_with_current<R>(use_runtime: impl FnOnce(&Self) -> R) -> Option<R> {
+        current::entered().as_deref().map(use_runtime)
+    }
+
     #[inline(always)]
     pub(crate) fn scheduler(&self) -> &Scheduler {
         &self.0.scheduler
     }
 
-    #[allow(dead_code)]
+    #[inline(always)]
     pub(crate) fn driver(&self) -> &Arc<Driver> {
         &self.0.driver
     }

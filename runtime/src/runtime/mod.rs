@@ -29,4 +29,5 @@ pub use builder::Builder;
 pub use current::EnterGuard;
 pub use gmp_scheduler::{ProcStats, Stall, StallKind, Stats, TaskInfo, ThreadStats};
 pub use handle::Handle;
+pub(crate) use handle::WeakHandle;
 pub use owner::{Runtime, ShutdownReport};

@@ -64,6 +64,11 @@ impl Reactor {
         self.0.poller.dispatch(room);
     }
 
+    /// Whether a socket has woken a task, without blocking. Only for the M that is about to `wait`.
+    pub(crate) fn has_events(&self) -> bool {
+        self.0.poller.has_events()
+    }
+
     /// Whether there is a socket, or a task that one has woken.
     pub(crate) fn is_expecting(&self) -> bool {
         self.0.poller.is_expecting()

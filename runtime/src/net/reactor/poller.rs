@@ -60,6 +60,13 @@ pub(crate) enum Interrupt {
     Noted,
 }
 
+/// What one look at the selector came to. Events need not wake anybody.
+#[derive(PartialEq, Eq)]
+enum Found {
+    Nothing,
+    Events,
+}
+
 /// Values of [`Poller::waiter`].
 const ABSENT: u8 = 0;
 const WAITING: u8 = 1;
@@ -150,6 +157,17 @@ impl<S: Selector> Poller<S> {
         self.waiter.swap(ABSENT, AcqRel);
     }
 
+    /// Collects without blocking, and says whether there is something to dispatch.
+    pub(crate) fn has_events(&self) -> bool {
+        let mut selector = self.selector.lock();
+        while self.any_sockets.load(Relaxed) && !self.any_woken.load(Relaxed) {
+            if self.collect(&mut selector, Some(Duration::ZERO)) == Found::Nothing {
+                break;
+            }
+        }
+        self.any_woken.load(Relaxed)
+    }
+
     /// Ends the current `wait`, or else the next.
     pub(crate) fn interrupt(&self) -> Interrupt {
         // ORDERING: Release, to the swaps in `wait`.
@@ -189,10 +207,10 @@ impl<S: Selector> Poller<S> {
         self.wake(usize::MAX);
     }
 
-    fn collect(&self, selector: &mut S, limit: Option<Duration>) {
+    fn collect(&self, selector: &mut S, limit: Option<Duration>) -> Found {
         let mut events = selector.select(limit).peekable();
         if events.peek().is_none() {
-            return;
+            return Found::Nothing;
         }
         let sockets = self.sockets.lock();
         let mut woken = self.woken.lock();
@@ -205,6 +223,7 @@ impl<S: Selector> Poller<S> {
         }
         // ORDERING: `wait` reads it under `selector`, and `shutdown` after `sockets`.
         self.any_woken.store(!woken.is_empty(), Relaxed);
+        Found::Events
     }
 
     fn wake(&self, most: usize) {

@@ -1,0 +1,184 @@
+use std::future::pending;
+use std::panic::catch_unwind;
+use std::pin::pin;
+use std::thread;
+
+use futures::channel::oneshot;
+use gmp::time::{self, Duration, Instant, interval, sleep, timeout};
+
+use crate::support::watchdog;
+use crate::{HOUR, counting_waker, everywhere, ms, paused_runtime, poll_once, poll_with, runtime};
+
+/// Long enough for a clock that was going to jump to have done so.
+fn dawdle() {
+    thread::sleep(ms(10));
+}
+
+fn panic_message(body: fn()) -> String {
+    *catch_unwind(body).unwrap_err().downcast().unwrap()
+}
+
+#[test]
+fn a_paused_clock_moves_only_when_advanced() {
+    everywhere(runtime, || async {
+        time::pause();
+        let start = Instant::now();
+        dawdle();
+        assert_eq!(start.elapsed(), Duration::ZERO);
+        time::advance(HOUR).await;
+        assert_eq!(start.elapsed(), HOUR);
+    });
+}
+
+#[test]
+fn advance_fires_the_timers_that_it_reaches_and_no_others() {
+    everywhere(paused_runtime, || async {
+        let (mut near, mut far) = (pin!(sleep(ms(10))), pin!(sleep(ms(11))));
+        assert!(poll_once(near.as_mut()).is_pending() && poll_once(far.as_mut()).is_pending());
+        time::advance(ms(10)).await;
+        assert!(poll_once(near).is_ready() && poll_once(far).is_pending());
+    });
+}
+
+#[test]
+fn a_resumed_clock_runs_on_from_where_it_stood() {
+    everywhere(paused_runtime, || async {
+        let start = Instant::now();
+        let mut timer = pin!(sleep(HOUR + ms(5)));
+        assert!(poll_once(timer.as_mut()).is_pending());
+        time::advance(HOUR).await;
+        let resumed = std::time::Instant::now();
+        time::resume();
+        timer.await;
+        assert!(resumed.elapsed() >= ms(5));
+        assert!(start.elapsed() >= HOUR + ms(5));
+    });
+}
+
+#[test]
+fn a_timer_armed_before_the_pause_is_jumped_to() {
+    everywhere(runtime, || async {
+        let mut timer = pin!(sleep(HOUR));
+        assert!(poll_once(timer.as_mut()).is_pending());
+        time::pause();
+        timer.as_mut().await;
+        assert_eq!(Instant::now(), timer.deadline());
+    });
+}
+
+#[test]
+fn each_task_runs_at_exactly_its_own_deadline() {
+    everywhere(paused_runtime, || async {
+        let start = Instant::now();
+        let spawn = |n| {
+            gmp::spawn(async move {
+                for round in 1..=5 {
+                    sleep(ms(n)).await;
+                    gmp::task::yield_now().await;
+                    assert_eq!(start.elapsed(), ms(n * round));
+                }
+            })
+        };
+        for task in (1..=30).map(spawn).collect::<Vec<_>>() {
+            task.await.unwrap();
+        }
+    });
+}
+
+#[test]
+fn the_clock_waits_for_whatever_is_running() {
+    everywhere(paused_runtime, || async {
+        let start = Instant::now();
+        let (wakes, waker) = counting_waker();
+        let mut timer = pin!(sleep(HOUR));
+        assert!(poll_with(timer.as_mut(), &waker).is_pending());
+        dawdle();
+        gmp::spawn(async { dawdle() }).await.unwrap();
+        gmp::task::block_in_place(dawdle);
+        assert_eq!((start.elapsed(), wakes.get()), (Duration::ZERO, 0));
+    });
+}
+
+#[test]
+fn a_woken_future_counts_as_running_before_it_is_polled() {
+    everywhere(paused_runtime, || async {
+        let start = Instant::now();
+        let replies = async {
+            for _ in 0..500 {
+                gmp::spawn(async {}).await.unwrap();
+            }
+        };
+        timeout(HOUR, replies).await.unwrap();
+        assert_eq!(start.elapsed(), Duration::ZERO);
+    });
+}
+
+#[test]
+fn a_nested_block_on_lets_the_clock_jump() {
+    everywhere(paused_runtime, || async {
+        let start = Instant::now();
+        gmp::block_on(async { gmp::block_on(sleep(HOUR)) });
+        assert_eq!(start.elapsed(), HOUR);
+    });
+}
+
+#[test]
+fn the_clock_does_not_jump_to_a_cancelled_timer() {
+    everywhere(paused_runtime, || async {
+        let start = Instant::now();
+        assert!(poll_once(pin!(sleep(HOUR))).is_pending());
+        let (tx, rx) = oneshot::channel();
+        let outsider = thread::spawn(move || {
+            dawdle();
+            tx.send(()).unwrap();
+        });
+        rx.await.unwrap();
+        outsider.join().unwrap();
+        assert_eq!(start.elapsed(), Duration::ZERO);
+    });
+}
+
+#[test]
+fn a_timer_made_outside_goes_by_the_clock_that_first_polls_it() {
+    watchdog(|| {
+        let rt = paused_runtime(1);
+        rt.block_on(sleep(HOUR * 24));
+        let start = rt.block_on(async { Instant::now() });
+        assert!(rt.block_on(timeout(HOUR, pending::<()>())).is_err());
+        assert_eq!(rt.block_on(interval(HOUR).tick()), start + HOUR);
+    });
+}
+
+#[test]
+fn pausing_one_runtime_leaves_other_clocks_alone() {
+    watchdog(|| {
+        let (paused, other) = (paused_runtime(1), runtime(1));
+        paused.block_on(sleep(HOUR));
+        let seen = [other.block_on(async { Instant::now() }), Instant::now()];
+        assert!(
+            seen.iter()
+                .all(|seen| seen.into_std() <= std::time::Instant::now())
+        );
+    });
+}
+
+#[test]
+fn the_default_runtime_refuses_clock_control() {
+    let attempts: [fn(); 4] = [
+        time::pause,
+        || gmp::block_on(async { time::pause() }),
+        || gmp::block_on(async { time::resume() }),
+        || gmp::block_on(time::advance(HOUR)),
+    ];
+    for attempt in attempts {
+        assert!(panic_message(attempt).contains("refused on the default runtime"));
+    }
+}
+
+#[test]
+fn clock_control_in_the_wrong_mode_says_so() {
+    let twice = panic_message(|| paused_runtime(1).block_on(async { time::pause() }));
+    assert_eq!(twice, "`time::pause`: the clock is already paused");
+    let running = panic_message(|| runtime(1).block_on(time::advance(HOUR)));
+    assert_eq!(running, "`time::advance`: the clock is not paused");
+}
