@@ -234,7 +234,7 @@ func unequal(p params) outcome {
 	}
 	timeOn := func(procs int) outcome {
 		runtime.GOMAXPROCS(procs)
-		return lapsFor(0, 1, func() uint64 {
+		return laps(p.size, func() uint64 {
 			return inParallel(p.size, func(index int) uint64 {
 				jobs[index].run()
 				return uint64(index)

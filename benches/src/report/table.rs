@@ -2,6 +2,7 @@
 
 use comfy_table::{CellAlignment, Table, presets};
 
+use crate::contender::Role;
 use crate::metric::Verdict;
 use crate::runner::{Case, Entry};
 use crate::stats::figure;
@@ -37,7 +38,9 @@ pub fn tables(cases: &[Case], markdown: bool) -> String {
 
 fn table(cases: &[Case], markdown: bool) -> Table {
     let mut names = Vec::new();
-    for entry in cases.iter().flat_map(|case| &case.entries) {
+    let mut entries = Vec::from_iter(cases.iter().flat_map(|case| &case.entries));
+    entries.sort_by_key(|entry| entry.contender.role != Role::Subject);
+    for entry in entries {
         if !names.contains(&entry.contender.name) {
             names.push(entry.contender.name);
         }

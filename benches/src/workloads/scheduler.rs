@@ -4,7 +4,7 @@ use std::hint::black_box;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, mpsc};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use std::{iter, thread};
 
 use crossbeam_utils::CachePadded;
@@ -364,18 +364,18 @@ fn unequal<R: Runtime>(Params { procs, size }: Params) -> Outcome {
     let jobs = Vec::from_iter(jobs);
     let time_on = |procs| {
         let jobs = jobs.clone();
-        R::start(procs).run(async move {
-            let start = Instant::now();
-            let tasks = (0..).zip(jobs).map(|(index, job)| {
+        time_laps::<R, _>(procs, size, move || {
+            let tasks = (0..).zip(&jobs).map(|(index, &job)| {
                 R::spawn(async move {
                     job.run();
                     index
                 })
             });
-            (sum(Vec::from_iter(tasks)).await, start.elapsed())
+            sum(Vec::from_iter(tasks))
         })
     };
-    let ((expected, alone), (result, together)) = (time_on(1), time_on(procs));
-    assert_eq!(result, expected, "the two runs gave different results");
-    Outcome::new(result).with("speed-up", alone.div_duration_f64(together))
+    let (alone, together) = (time_on(1), time_on(procs));
+    assert_eq!(alone.result(), together.result(), "the two runs disagree");
+    let times = alone.get("time").zip(together.get("time"));
+    together.with("speed-up", times.map(|(alone, together)| alone / together))
 }
