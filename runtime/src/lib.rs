@@ -26,3 +26,4 @@ pub mod window;
 pub use gmp_macros::{main, test};
 pub use runtime::default::block_on;
 pub use task::spawn;
+pub use tokio::{join, pin, select, try_join};

@@ -1,0 +1,146 @@
+//! Locked state that futures wait on, with every call to a waker kept outside the lock.
+//!
+//! Cloning, waking and dropping a waker all run foreign code, which may block, panic or come back
+//! to the same channel. So a section only moves wakers about: it takes a clone made beforehand from
+//! its [`Caller`], and leaves those to be woken or dropped in [`Wakes`].
+
+use std::task::{Context, Poll, Waker};
+use std::{iter, mem, panic};
+
+use super::lock::Lock;
+
+/// State of type `S`, changed one short section at a time.
+pub(in super::super) struct Monitor<S>(Lock<S>);
+
+impl<S> Monitor<S> {
+    pub fn new(state: S) -> Self {
+        Self(Lock::new(state))
+    }
+
+    /// Reads the state.
+    #[inline]
+    pub fn read<R>(&self, section: impl FnOnce(&S) -> R) -> R {
+        self.0.with(|state| section(state))
+    }
+
+    /// Changes the state, then wakes those whom the change called.
+    #[inline(always)]
+    pub fn update<R>(&self, section: impl FnOnce(&mut S, &mut Wakes) -> R) -> R {
+        let mut wakes = Wakes::default();
+        let result = self.0.with(|state| section(state, &mut wakes));
+        wakes.deliver();
+        result
+    }
+
+    /// Like [`update`](Self::update), for a section that may put its caller in a line.
+    ///
+    /// If it does so when `expect_to_wait` was false, it finds no clone of the waker and is run
+    /// once more. A wrong guess either way costs time only.
+    #[inline(always)]
+    pub fn poll<R>(
+        &self,
+        cx: &Context<'_>,
+        expect_to_wait: bool,
+        mut section: impl FnMut(&mut S, &mut Caller<'_>, &mut Wakes) -> Poll<R>,
+    ) -> Poll<R> {
+        let mut caller = Caller {
+            waker: cx.waker(),
+            clone: None,
+            needs_clone: expect_to_wait,
+        };
+        loop {
+            if mem::take(&mut caller.needs_clone) {
+                caller.clone = Some(caller.waker.clone());
+            }
+            let polled = self.update(
+                #[inline(always)]
+                |state, wakes| section(state, &mut caller, wakes),
+            );
+            if !caller.needs_clone {
+                return polled;
+            }
+        }
+    }
+}
+
+/// The waker of the future that is being polled.
+pub(in super::super) struct Caller<'a> {
+    waker: &'a Waker,
+    /// A clone for the section to keep; afterwards, the waker that it replaced.
+    clone: Option<Waker>,
+    needs_clone: bool,
+}
+
+impl Caller<'_> {
+    /// A waker to keep. After `None` the section must return `Pending`, and will be run again.
+    #[inline]
+    pub(super) fn take(&mut self) -> Option<Waker> {
+        self.needs_clone = self.clone.is_none();
+        self.clone.take()
+    }
+
+    /// Makes `kept` wake this caller, now or when the section is run again.
+    pub(super) fn refresh(&mut self, kept: &mut Waker) {
+        if !kept.will_wake(self.waker)
+            && let Some(clone) = self.take()
+        {
+            self.clone = Some(mem::replace(kept, clone));
+        }
+    }
+}
+
+/// What a section owes once the lock is released. Most owe one wake or nothing.
+#[derive(Default)]
+pub(in super::super) struct Wakes {
+    first: Option<Waker>,
+    more: Option<Box<More>>,
+    /// The waker of a future that left its line. A section acts for one future only.
+    unwanted: Option<Waker>,
+}
+
+#[derive(Default)]
+struct More(Vec<Waker>);
+
+impl Wakes {
+    #[inline]
+    pub(super) fn wake(&mut self, waker: Waker) {
+        match self.first {
+            None => self.first = Some(waker),
+            Some(_) => self.more = Some(More::push(self.more.take(), waker)),
+        }
+    }
+
+    #[inline]
+    pub(super) fn discard(&mut self, waker: Option<Waker>) {
+        debug_assert!(self.unwanted.is_none());
+        self.unwanted = waker;
+    }
+
+    #[inline(always)]
+    fn deliver(self) {
+        match (self.first, self.more) {
+            (None, _) => {}
+            (Some(first), None) => first.wake(),
+            (Some(first), Some(more)) => more.wake_after(first),
+        }
+    }
+}
+
+impl More {
+    #[cold]
+    fn push(more: Option<Box<Self>>, waker: Waker) -> Box<Self> {
+        let mut more = more.unwrap_or_default();
+        more.0.push(waker);
+        more
+    }
+
+    /// Wakes `first` and then these. If any of them panics, the first panic resumes at the end.
+    #[cold]
+    fn wake_after(self, first: Waker) {
+        let mut outcome = Ok(());
+        for waker in iter::once(first).chain(self.0) {
+            outcome = outcome.and(panic::catch_unwind(|| waker.wake()));
+        }
+        outcome.unwrap_or_else(|payload| panic::resume_unwind(payload));
+    }
+}

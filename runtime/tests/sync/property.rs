@@ -1,0 +1,145 @@
+//! Any sequence of sends, receives, polls and drops, checked against a plain queue.
+
+use std::collections::VecDeque;
+use std::task::Poll;
+
+use futures::StreamExt;
+use gmp::sync::{Receiver, Sender, channel};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use crate::by_hand::Stepped;
+
+#[derive(Clone, Copy, Debug)]
+enum Step {
+    Send,
+    Reserve,
+    Recv,
+    Next,
+    TrySend,
+    TryRecv,
+    Poll(usize),
+    Drop(usize),
+    Settle,
+}
+
+fn step() -> impl Strategy<Value = Step> {
+    use Step::*;
+    prop_oneof![
+        4 => prop::sample::select(vec![Send, Send, Reserve, Recv, Recv, Next, TrySend, TryRecv]),
+        2 => any::<usize>().prop_map(Poll),
+        2 => any::<usize>().prop_map(Drop),
+        1 => Just(Settle),
+    ]
+}
+
+enum Done {
+    Sent(usize),
+    Received(Option<usize>),
+}
+
+struct World<'a> {
+    tx: &'a Sender<usize>,
+    rx: &'a Receiver<usize>,
+    /// Each with whether it is a send.
+    pending: Vec<(bool, Stepped<'a, Done>)>,
+    /// The values reported sent and not yet reported received.
+    expected: VecDeque<usize>,
+    most_receives: usize,
+}
+
+impl<'a> World<'a> {
+    fn take(&mut self, step: Step, n: usize) {
+        let (tx, rx) = (self.tx, self.rx);
+        let count = self.pending.len();
+        match step {
+            Step::Send => self.start(true, async move {
+                tx.send(n).await.unwrap();
+                Done::Sent(n)
+            }),
+            Step::Reserve => self.start(true, async move {
+                tx.reserve().await.unwrap().send(n);
+                Done::Sent(n)
+            }),
+            Step::Recv => self.start(false, async { Done::Received(rx.recv().await) }),
+            Step::Next => self.start(false, async { Done::Received(rx.clone().next().await) }),
+            Step::TrySend => self.expected.extend(tx.try_send(n).ok().map(|()| n)),
+            Step::TryRecv => match rx.try_recv() {
+                Ok(n) => assert_eq!(Some(n), self.expected.pop_front()),
+                Err(_) if tx.max_capacity() == 0 => assert!(rx.len() <= self.waiting(false)),
+                Err(_) => assert!(self.expected.is_empty()),
+            },
+            Step::Poll(which) if count > 0 => self.poll(which % count),
+            Step::Drop(which) if count > 0 => drop(self.pending.remove(which % count)),
+            Step::Poll(_) | Step::Drop(_) => {}
+            Step::Settle => self.settle(),
+        }
+        self.most_receives = self.most_receives.max(self.waiting(false));
+        assert_eq!(rx.len(), self.expected.len());
+        let bound = match tx.max_capacity() {
+            0 => self.most_receives + 1, // One for a `try_recv`.
+            capacity => capacity,
+        };
+        assert!(rx.len() <= bound);
+    }
+
+    fn start(&mut self, is_send: bool, future: impl Future<Output = Done> + 'a) {
+        self.pending.push((is_send, Stepped::new(future)));
+        self.poll(self.pending.len() - 1);
+    }
+
+    fn poll(&mut self, which: usize) {
+        match self.pending[which].1.poll() {
+            Poll::Pending => return,
+            Poll::Ready(Done::Sent(n)) => self.expected.push_back(n),
+            Poll::Ready(Done::Received(n)) => {
+                assert_eq!(n, Some(self.expected.pop_front().unwrap()));
+            }
+        }
+        self.pending.remove(which);
+    }
+
+    fn waiting(&self, sends: bool) -> usize {
+        self.pending.iter().filter(|(is, _)| *is == sends).count()
+    }
+
+    /// Polls what was woken, as an executor would. Then nobody may be waiting needlessly.
+    fn settle(&mut self) {
+        while let Some(woken) = self.pending.iter().position(|(_, f)| f.is_woken()) {
+            self.poll(woken);
+        }
+        let (sends, receives) = (self.waiting(true), self.waiting(false));
+        assert!(receives == 0 || (self.expected.is_empty() && sends == 0));
+        assert!(sends == 0 || self.expected.len() >= self.tx.max_capacity());
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 2000,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn no_value_wake_or_slot_is_ever_lost(
+        capacity in 0..4_usize,
+        steps in prop::collection::vec(step(), 0..80),
+    ) {
+        let (tx, rx) = channel(capacity);
+        let mut world = World {
+            tx: &tx,
+            rx: &rx,
+            pending: Vec::new(),
+            expected: VecDeque::new(),
+            most_receives: 0,
+        };
+        for (n, step) in steps.into_iter().enumerate() {
+            world.take(step, n);
+        }
+        world.settle();
+        drop(world);
+        assert_eq!(tx.capacity(), capacity.saturating_sub(rx.len()));
+    }
+}
