@@ -1,5 +1,6 @@
 //! The workloads, in families of one module each.
 
+pub mod channels;
 pub mod handoff;
 pub mod scheduler;
 
@@ -11,6 +12,7 @@ const FAMILIES: &[Family] = &[
     // In the order of the report.
     ("scheduler", scheduler::workloads),
     ("handoff", handoff::workloads),
+    ("channels", channels::workloads),
 ];
 
 /// Every workload, family by family.
