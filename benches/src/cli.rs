@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use lexopt::prelude::*;
 
 use crate::child::Request;
-use crate::{Params, Workload};
+use crate::{Params, Workload, instructions};
 
 /// The text of `--help`.
 pub const HELP: &str = "\
@@ -65,7 +65,7 @@ pub struct Options {
     pub(crate) timeout: Duration,
     pub(crate) ops: Option<u64>,
     /// Count instructions in place of time.
-    pub instructions: bool,
+    pub(crate) instructions: bool,
     /// Print Markdown.
     pub markdown: bool,
     /// Where to write JSON.
@@ -228,7 +228,18 @@ impl Options {
         let chosen = all
             .into_iter()
             .filter(|w| names.is_empty() || names.contains(w.name));
-        chosen.map(|workload| self.narrow(workload)).collect()
+        let mut chosen = Vec::from_iter(chosen);
+        if self.instructions {
+            chosen = chosen
+                .into_iter()
+                .filter_map(instructions::recast)
+                .collect();
+            ensure!(
+                !chosen.is_empty(),
+                "--instructions needs a workload that times gmp's tasks in ns/op, such as yield"
+            );
+        }
+        chosen.into_iter().map(|w| self.narrow(w)).collect()
     }
 
     fn narrow(&self, mut workload: Workload) -> Result<Workload> {
@@ -324,6 +335,7 @@ mod tests {
             (&["--contenders", "tokyo"], "\"tokyo\"; choose from"),
             (&["yield", "nonesuch"], "no workload matches \"nonesuch\""),
             (&["fib", "--size", "1k"], "fib takes sizes from 1 to 40"),
+            (&["sleepers", "--instructions"], "--instructions needs"),
             (&["--fast"], "--fast"),
         ] {
             let error = select(args).unwrap_err().to_string();

@@ -7,7 +7,7 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 use gmp_benches::cli::{self, Action, Options};
-use gmp_benches::{child, instructions, process, report, runner, workloads};
+use gmp_benches::{child, process, report, runner, workloads};
 
 fn main() -> ExitCode {
     match act() {
@@ -30,12 +30,9 @@ fn act() -> Result<()> {
     }
 }
 
-fn compare(options: &Options, mut all: Vec<gmp_benches::Workload>) -> Result<()> {
+fn compare(options: &Options, all: Vec<gmp_benches::Workload>) -> Result<()> {
     if cfg!(debug_assertions) {
         eprintln!("warning: this is a debug build; pass --release to cargo for real figures");
-    }
-    if options.instructions {
-        all = all.into_iter().filter_map(instructions::recast).collect();
     }
     for path in options.json.iter().chain(&options.chart) {
         check_writable(path)?;
