@@ -41,7 +41,6 @@ impl Driver {
         &self.timers
     }
 
-    #[allow(dead_code)]
     pub(crate) fn reactor(&self) -> &Reactor {
         &self.reactor
     }

@@ -17,3 +17,14 @@ pub use tokio::io::{
     copy_bidirectional, copy_bidirectional_with_sizes, copy_buf, duplex, empty, join, repeat, sink,
     split,
 };
+
+pub use crate::net::{Interest, Ready};
+
+/// Readiness for any Unix descriptor, at the path where tokio has it.
+#[cfg(unix)]
+pub mod unix {
+    #[doc(no_inline)]
+    pub use crate::net::{
+        AsyncFd, AsyncFdReadyGuard, AsyncFdReadyMutGuard, AsyncFdRegisterError, TryIoError,
+    };
+}

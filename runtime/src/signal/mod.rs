@@ -1,1 +1,43 @@
-//! The `signal` module.
+//! Waiting for Ctrl-C and for Unix signals.
+//!
+//! Signals belong to the process, so they are relayed by one thread of its own, started on first
+//! use. They reach listeners on any runtime or none, even while every M is stuck.
+//!
+//! The first listener for a signal replaces its default action for good: after one call of
+//! [`ctrl_c`], Ctrl-C no longer ends the process by itself.
+
+#[cfg(unix)]
+pub mod unix;
+#[cfg(windows)]
+mod windows;
+
+use std::io;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use tokio::sync::watch;
+
+/// Waits for the next Ctrl-C (`SIGINT` on Unix) after this future is first polled.
+///
+/// To miss none between the turns of a loop, pin one future outside the loop.
+///
+/// ```no_run
+/// # async fn serve() {}
+/// # gmp::block_on(async {
+/// gmp::select! {
+///     () = serve() => {}
+///     pressed = gmp::signal::ctrl_c() => pressed?,
+/// }
+/// # std::io::Result::Ok(()) }).unwrap();
+/// ```
+pub async fn ctrl_c() -> io::Result<()> {
+    #[cfg(unix)]
+    let mut presses = unix::subscribe(unix::SignalKind::interrupt())?;
+    #[cfg(windows)]
+    let mut presses = windows::subscribe()?;
+    presses.changed().await.map_err(io::Error::other)
+}
+
+/// Wakes the listeners of one signal. A waker that panics must not end the relaying thread.
+fn announce(listeners: &watch::Sender<()>) {
+    let _ = catch_unwind(AssertUnwindSafe(|| listeners.send_replace(())));
+}

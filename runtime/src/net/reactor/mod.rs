@@ -1,22 +1,21 @@
 //! The network poller. Each runtime has its own, and its Ms drive it: there is no I/O thread.
 //!
 //! A descriptor is registered once, edge-triggered, for as long as it lives. An operation then
-//! touches only that descriptor's own [`Readiness`], and makes no system call but its own.
+//! touches only that descriptor's own [`readiness`], and makes no system call but its own.
 
 mod poller;
 mod readiness;
+mod registration;
 mod selector;
 
 use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
-use mio::event::Source;
-
 use self::poller::{Interrupt, Poller, Token};
-pub(super) use self::readiness::{Direction, Observation, Readiness};
+pub(super) use self::readiness::{Direction, Observation};
+pub(super) use self::registration::{Author, Registration, would_block};
 use self::selector::Mio;
-use super::Ready;
 
 /// A handle to a runtime's network poller.
 #[derive(Clone, Debug)]
@@ -77,54 +76,5 @@ impl Reactor {
     /// Fails every present and future operation on this reactor's sockets.
     pub(crate) fn shutdown(&self) {
         self.0.poller.shutdown();
-    }
-
-    /// Starts to watch `source`, which is taken to be `ready` already.
-    pub(super) fn register(
-        &self,
-        source: &mut dyn Source,
-        interest: mio::Interest,
-        ready: Ready,
-    ) -> io::Result<Registration> {
-        let readiness = Arc::new(Readiness::new(ready));
-        let registration = Registration {
-            token: self.0.poller.insert(&readiness)?,
-            reactor: self.clone(),
-            readiness,
-        };
-        let token = mio::Token(registration.token.0);
-        source.register(&self.0.registry, token, interest)?;
-        Ok(registration)
-    }
-}
-
-/// A descriptor's place in a [`Reactor`].
-#[derive(Debug)]
-pub(super) struct Registration {
-    readiness: Arc<Readiness>,
-    reactor: Reactor,
-    token: Token,
-}
-
-impl Registration {
-    #[inline]
-    pub(super) fn readiness(&self) -> &Readiness {
-        &self.readiness
-    }
-
-    /// The reactor, where a listener puts the connections that it accepts.
-    pub(super) fn reactor(&self) -> &Reactor {
-        &self.reactor
-    }
-
-    /// Tells the kernel to stop watching. Closing is not enough if the descriptor has a duplicate.
-    pub(super) fn deregister(&self, source: &mut dyn Source) -> io::Result<()> {
-        source.deregister(&self.reactor.0.registry)
-    }
-}
-
-impl Drop for Registration {
-    fn drop(&mut self) {
-        self.reactor.0.poller.remove(self.token);
     }
 }

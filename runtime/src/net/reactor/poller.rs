@@ -244,6 +244,6 @@ impl<S: Selector> Poller<S> {
 }
 
 /// A waker that panics has been reported by the panic hook, and is no concern of other sockets.
-fn wake(waker: Waker) {
+pub(super) fn wake(waker: Waker) {
     let _ = catch_unwind(AssertUnwindSafe(|| waker.wake()));
 }
