@@ -19,11 +19,15 @@ pub type AsyncExecutor = Workers<false>;
 /// `StaticExecutor`, which keeps no list of its tasks and cannot be shut down.
 pub type AsyncExecutorStatic = Workers<true>;
 
+/// `Executor` whose idle workers wait in async-io's reactor, which spares each socket event a
+/// trip through that crate's own thread.
+pub type AsyncExecutorIo = Workers<false, true>;
+
 /// The threads that run an executor. The caller of `block_on` is not one.
 #[derive(Debug)]
-pub struct Workers<const STATIC: bool>(Vec<(Arc<Signal>, JoinHandle<()>)>);
+pub struct Workers<const STATIC: bool, const IO: bool = false>(Vec<(Arc<Signal>, JoinHandle<()>)>);
 
-impl<const STATIC: bool> Runtime for Workers<STATIC> {
+impl<const STATIC: bool, const IO: bool> Runtime for Workers<STATIC, IO> {
     const NAME: &'static str = if STATIC {
         "async-executor-static"
     } else {
@@ -44,6 +48,8 @@ impl<const STATIC: bool> Runtime for Workers<STATIC> {
             let thread = thread::spawn(move || {
                 if STATIC {
                     future::block_on(STATIC_EXECUTOR.run(stopped.wait()));
+                } else if IO {
+                    async_io::block_on(EXECUTOR.run(stopped.wait()));
                 } else {
                     future::block_on(EXECUTOR.run(stopped.wait()));
                 }
@@ -81,7 +87,7 @@ impl<const STATIC: bool> Runtime for Workers<STATIC> {
     }
 }
 
-impl<const STATIC: bool> Drop for Workers<STATIC> {
+impl<const STATIC: bool, const IO: bool> Drop for Workers<STATIC, IO> {
     fn drop(&mut self) {
         for (stop, thread) in self.0.drain(..) {
             stop.raise();

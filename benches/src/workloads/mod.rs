@@ -2,6 +2,7 @@
 
 pub mod channels;
 pub mod handoff;
+pub mod net;
 pub mod scheduler;
 
 use crate::Workload;
@@ -13,6 +14,7 @@ const FAMILIES: &[Family] = &[
     ("scheduler", scheduler::workloads),
     ("handoff", handoff::workloads),
     ("channels", channels::workloads),
+    ("net", net::workloads),
 ];
 
 /// Every workload, family by family.
