@@ -26,6 +26,7 @@ pub struct Builder {
     procs: Option<usize>,
     pub(super) scheduler: Config,
     pub(super) threads: ThreadSettings,
+    pub(super) max_blocking_threads: Option<usize>,
     pub(super) pin_to_cores: bool,
     pub(super) on_stall: Option<StallCallback>,
     start_paused: bool,
@@ -55,6 +56,14 @@ impl Builder {
     /// `block_on` inside a task goes beyond the cap, as it would otherwise deadlock.
     pub fn max_threads(&mut self, max_threads: usize) -> &mut Self {
         self.scheduler.max_threads = max_threads;
+        self
+    }
+
+    /// Sets how many threads [`spawn_blocking`](crate::task::spawn_blocking) may use, at least 1.
+    /// The default is 512. They are counted apart from [`max_threads`](Self::max_threads), and have
+    /// the keep-alive, name, stack size and hooks of the threads that run tasks.
+    pub fn max_blocking_threads(&mut self, max_threads: usize) -> &mut Self {
+        self.max_blocking_threads = Some(max_threads);
         self
     }
 
@@ -140,6 +149,10 @@ impl Builder {
             Some(procs) => procs::checked("Builder::procs", procs)?,
             None => procs::from_environment()?,
         };
+        if self.max_blocking_threads == Some(0) {
+            let problem = "Builder::max_blocking_threads must be at least 1";
+            return Err(io::Error::new(io::ErrorKind::InvalidInput, problem));
+        }
         // If starting fails, dropping this stops the threads that did start.
         let runtime = Runtime::own(Handle::assemble(self, procs)?);
         if self.start_paused {

@@ -12,7 +12,11 @@ use super::{Builder, EnterGuard, Stats, block_on, current, procs};
 use crate::driver::Driver;
 use crate::net::Reactor;
 use crate::os::{self, Cores};
+use crate::pool::{self, BlockingPool};
 use crate::task::JoinHandle;
+
+/// tokio's default.
+const MAX_BLOCKING_THREADS: usize = 512;
 
 /// A reference to a runtime, which can be cloned and sent anywhere.
 ///
@@ -24,6 +28,7 @@ pub struct Handle(Arc<Inner>);
 struct Inner {
     scheduler: Scheduler,
     driver: Arc<Driver>,
+    blocking: BlockingPool,
     stalls: Arc<StallReporter>,
     is_default: bool,
 }
@@ -35,6 +40,11 @@ pub(crate) struct WeakHandle(Weak<Inner>);
 impl WeakHandle {
     pub(crate) fn upgrade(&self) -> Option<Handle> {
         self.0.upgrade().map(Handle)
+    }
+
+    #[inline]
+    pub(crate) fn is(&self, runtime: &Handle) -> bool {
+        std::ptr::eq(self.0.as_ptr(), Arc::as_ptr(&runtime.0))
     }
 }
 
@@ -66,6 +76,17 @@ impl Handle {
         self.scheduler().spawn(future, Location::caller())
     }
 
+    /// Runs `work` on this runtime's blocking pool. See [`spawn_blocking`](crate::task::spawn_blocking).
+    #[track_caller]
+    #[inline]
+    pub fn spawn_blocking<F, R>(&self, work: F) -> JoinHandle<R>
+    where
+        F: FnOnce() -> R + Send + 'static,
+        R: Send + 'static,
+    {
+        self.blocking().spawn(self, work, Location::caller())
+    }
+
     /// Polls `future` on the calling thread, with this as the current runtime, until it is ready.
     ///
     /// Inside a task, of this runtime or another and at any depth, the thread first gives its P away.
@@ -94,6 +115,12 @@ impl Handle {
     pub fn stats(&self) -> Stats {
         self.scheduler().stats()
     }
+
+    /// The load on the pool behind [`spawn_blocking`](Self::spawn_blocking). It counts a job as
+    /// completed just after the job's handle resolves, also if it was aborted or panicked.
+    pub fn blocking_stats(&self) -> pool::Stats {
+        self.blocking().stats()
+    }
 }
 
 impl Handle {
@@ -112,6 +139,12 @@ impl Handle {
                 runtime.clone(),
                 settings.on_stall.clone(),
             ));
+            let blocking = BlockingPool::new(
+                runtime.clone(),
+                (settings.max_blocking_threads).unwrap_or(MAX_BLOCKING_THREADS),
+                config.keep_alive,
+                &settings.threads,
+            );
             let host = gmp_scheduler::Host {
                 driver: driver.clone(),
                 observer: stalls.clone(),
@@ -124,6 +157,7 @@ impl Handle {
             Inner {
                 scheduler: Scheduler::new(config, host),
                 driver,
+                blocking,
                 stalls,
                 is_default: settings.is_default,
             }
@@ -155,6 +189,20 @@ impl Handle {
     #[inline(always)]
     pub(crate) fn driver(&self) -> &Arc<Driver> {
         &self.0.driver
+    }
+
+    #[inline(always)]
+    pub(crate) fn blocking(&self) -> &BlockingPool {
+        &self.0.blocking
+    }
+
+    pub(crate) fn downgrade(&self) -> WeakHandle {
+        WeakHandle(Arc::downgrade(&self.0))
+    }
+
+    /// Tells this runtime from every other to which a handle exists.
+    pub(crate) fn id(&self) -> usize {
+        Arc::as_ptr(&self.0).addr()
     }
 
     pub(super) fn stalls(&self) -> &StallReporter {

@@ -30,4 +30,5 @@ pub use current::EnterGuard;
 pub use gmp_scheduler::{ProcStats, Stall, StallKind, Stats, TaskInfo, ThreadStats};
 pub use handle::Handle;
 pub(crate) use handle::WeakHandle;
+pub(crate) use host::ThreadSettings;
 pub use owner::{Runtime, ShutdownReport};

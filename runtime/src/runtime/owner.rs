@@ -11,9 +11,9 @@ use crate::task::JoinHandle;
 /// A running scheduler, with its timers and its poller.
 ///
 /// Dropping it drops every unfinished task's future, and waits for the threads to exit. That means
-/// waiting for any task that is inside a poll; [`shutdown_timeout`](Self::shutdown_timeout) sets a
-/// limit. It may be dropped anywhere. One of its own tasks cannot wait for itself, so there the
-/// shutdown goes on in the background.
+/// waiting for any task that is inside a poll, and for every blocking job;
+/// [`shutdown_timeout`](Self::shutdown_timeout) sets a limit. It may be dropped anywhere. One of its
+/// own tasks or blocking jobs cannot wait for itself, so there the shutdown goes on in the background.
 #[derive(Debug)]
 pub struct Runtime {
     handle: Handle,
@@ -51,6 +51,17 @@ impl Runtime {
         self.handle.spawn(future)
     }
 
+    /// See [`Handle::spawn_blocking`].
+    #[track_caller]
+    #[inline]
+    pub fn spawn_blocking<F, R>(&self, work: F) -> JoinHandle<R>
+    where
+        F: FnOnce() -> R + Send + 'static,
+        R: Send + 'static,
+    {
+        self.handle.spawn_blocking(work)
+    }
+
     /// See [`Handle::block_on`].
     pub fn block_on<F: IntoFuture>(&self, future: F) -> F::Output {
         self.handle.block_on(future)
@@ -76,20 +87,24 @@ impl Runtime {
     fn stop(&mut self, deadline: Option<Instant>) -> ShutdownReport {
         self.stopped = true;
         let runtime = &self.handle;
-        let deadline = match runtime.scheduler().owns_thread() {
+        let deadline = match runtime.scheduler().owns_thread() || runtime.blocking().owns_thread() {
             true => Some(Instant::now()),
             false => deadline,
         };
         let left = || deadline.map(|at| at.saturating_duration_since(Instant::now()));
         let stop = || {
             let stopped = runtime.scheduler().shutdown(left());
+            // After the tasks: dropping one may release a blocking job, or start a last one.
+            let blocking_ended = runtime.blocking().shutdown(deadline);
+            let blocking = runtime.blocking_stats();
             runtime.stalls().stop(left());
-            match stopped {
-                Stopped::Fully => ShutdownReport::default(),
-                Stopped::Partly(stuck) => ShutdownReport {
-                    unfinished: true,
-                    stuck,
+            ShutdownReport {
+                unfinished: !(blocking_ended && matches!(stopped, Stopped::Fully)),
+                stuck: match stopped {
+                    Stopped::Fully => Vec::new(),
+                    Stopped::Partly(stuck) => stuck,
                 },
+                blocking_jobs: blocking.active + blocking.queued,
             }
         };
         match left() {
@@ -113,6 +128,7 @@ impl Drop for Runtime {
 pub struct ShutdownReport {
     unfinished: bool,
     stuck: Vec<TaskInfo>,
+    blocking_jobs: usize,
 }
 
 impl ShutdownReport {
@@ -125,6 +141,11 @@ impl ShutdownReport {
     pub fn stuck(&self) -> &[TaskInfo] {
         &self.stuck
     }
+
+    /// How many blocking jobs were running or queued when the time ran out.
+    pub fn blocking_jobs(&self) -> usize {
+        self.blocking_jobs
+    }
 }
 
 impl fmt::Display for ShutdownReport {
@@ -133,6 +154,9 @@ impl fmt::Display for ShutdownReport {
             return f.write_str("shutdown is complete");
         }
         f.write_str("shutdown is unfinished")?;
+        if self.blocking_jobs > 0 {
+            write!(f, "\n  blocking jobs left: {}", self.blocking_jobs)?;
+        }
         (self.stuck.iter()).try_for_each(|task| write!(f, "\n  stuck: {task}"))
     }
 }

@@ -4,11 +4,13 @@
 //! [`JoinHandle`]. A task may move between threads at every `.await`, so use
 //! [`task_local!`](crate::task_local) where a thread would use a thread-local.
 
+mod blocking;
 mod join_set;
 mod local;
 mod spawn;
 mod turn;
 
+pub use blocking::spawn_blocking;
 pub use gmp_scheduler::{AbortHandle, Id, JoinError, JoinHandle};
 pub use join_set::JoinSet;
 pub use local::{AccessError, LocalKey, TaskLocalFuture};

@@ -1,0 +1,141 @@
+//! The thread's side: taking jobs, spinning, sleeping and leaving.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use gmp_scheduler::primitives::MutexGuard;
+use gmp_scheduler::primitives::atomic::Ordering::{Relaxed, Release};
+
+use super::{Engine, Head, Host, ONE_JOB, Phase, ROOM_WANTED, Sleeper, State, spin_until};
+
+/// How many threads may spin at once. With two, one can take a job without waking a third.
+const SPINNERS: usize = 2;
+
+/// The most slots that each half of an idle queue keeps from an earlier burst.
+const IDLE_SLOTS: usize = 1 << 15;
+
+/// What one thread remembers between jobs.
+pub(crate) struct Worker {
+    sleeper: Arc<Sleeper>,
+    /// Whether this thread is counted in [`State::searching`].
+    searching: bool,
+}
+
+impl Worker {
+    /// For a thread that [`Host::start_thread`] has just started.
+    pub(crate) fn new() -> Self {
+        Self {
+            sleeper: Arc::default(),
+            searching: true,
+        }
+    }
+}
+
+impl<J> Engine<J> {
+    /// Waits for a job, to be followed by [`finish`](Self::finish). `None` tells the thread to leave.
+    #[inline]
+    pub(crate) fn next(&self, worker: &mut Worker, host: &impl Host) -> Option<J> {
+        if !worker.searching {
+            let mut head = self.head.lock();
+            if !head.surplus
+                && let Some(queued) = head.jobs.pop_front()
+            {
+                return Some(queued.job);
+            }
+        }
+        self.search(worker, host)
+    }
+
+    /// Counts a job as finished, which makes room for another.
+    #[inline]
+    pub(crate) fn finish(&self) {
+        // ORDERING: Release, read by the Acquire in `finished`.
+        if self.finished.fetch_add(ONE_JOB, Release) & ROOM_WANTED != 0 {
+            self.offer_room(self.state.lock());
+        }
+    }
+
+    fn search(&self, worker: &mut Worker, host: &impl Host) -> Option<J> {
+        let mut idle_since: Option<Instant> = None;
+        let mut may_spin = true;
+        loop {
+            let mut head = self.head.lock();
+            let mut state = self.state.lock();
+            state.searching -= usize::from(std::mem::take(&mut worker.searching));
+
+            let job = self.take(&mut head, &mut state);
+            let stay_for = (state.threads > state.limits.permanent()).then(|| {
+                let idle = idle_since.map_or(Duration::ZERO, |since| since.elapsed());
+                state.limits.keep_alive.saturating_sub(idle)
+            });
+            let leaves = job.is_none()
+                && (head.surplus
+                    || state.phase != Phase::Running
+                    || stay_for == Some(Duration::ZERO));
+            if leaves {
+                state.threads -= 1;
+                head.surplus = state.threads > state.limits.max;
+            }
+            if leaves || job.is_some() {
+                if !(head.jobs.is_empty() && state.inbox.is_empty()) {
+                    drop(head);
+                    self.call_thread(state, host);
+                }
+                return job;
+            }
+
+            if self.posted.load(Relaxed) {
+                self.posted.store(false, Relaxed);
+            }
+            if may_spin && state.searching < SPINNERS {
+                state.searching += 1;
+                worker.searching = true;
+                drop((state, head));
+                may_spin = spin_until(|| self.posted.load(Relaxed));
+                if !may_spin {
+                    host.going_idle();
+                }
+            } else {
+                head.jobs.shrink_to(IDLE_SLOTS);
+                state.inbox.shrink_to(IDLE_SLOTS);
+                drop(head);
+                idle_since.get_or_insert_with(Instant::now);
+                worker.searching = sleep(state, &worker.sleeper, stay_for);
+                may_spin = worker.searching;
+            }
+        }
+    }
+
+    /// The next job for this thread, unless there is none or the thread is one too many.
+    fn take(&self, head: &mut Head<J>, state: &mut State<J>) -> Option<J> {
+        if let Some(first) = state.first_jobs.pop_front() {
+            return Some(first.job);
+        }
+        if head.surplus {
+            return None;
+        }
+        if head.jobs.is_empty() && !state.inbox.is_empty() {
+            std::mem::swap(&mut head.jobs, &mut state.inbox);
+        }
+        let queued = head.jobs.pop_front()?;
+        let more = !(head.jobs.is_empty() && state.inbox.is_empty());
+        self.posted.store(more, Relaxed);
+        Some(queued.job)
+    }
+}
+
+/// Sleeps for at most `limit`. Returns whether the thread was called, and so is searching.
+fn sleep<J>(
+    mut state: MutexGuard<'_, State<J>>,
+    sleeper: &Arc<Sleeper>,
+    limit: Option<Duration>,
+) -> bool {
+    sleeper.called.store(false, Relaxed);
+    state.sleepers.push(Arc::clone(sleeper));
+    state = sleeper.bell.wait_for(state, limit);
+    let called = sleeper.called.load(Relaxed);
+    if !called {
+        state.sleepers.retain(|other| !Arc::ptr_eq(other, sleeper));
+    }
+    called
+}

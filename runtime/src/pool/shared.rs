@@ -1,0 +1,129 @@
+//! What a pool's handles and threads share.
+
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Instant;
+
+use gmp_scheduler::{Job, contain_panic};
+
+use super::auto_queue::Sizer;
+use super::config::Config;
+use super::engine::{Ending, Engine, Host, Seat, Ticket};
+use super::error::ConfigError;
+use super::meter::{Meter, Stamp};
+use super::schedule::Timetable;
+use super::thread::{self, Threads};
+use crate::runtime::WeakHandle;
+use crate::time::ClockHold;
+
+pub(super) struct Shared {
+    pub(super) engine: Engine<Entry>,
+    pub(super) config: Config,
+    pub(super) threads: Threads,
+    pub(super) meter: Meter,
+    pub(super) sizer: Option<Sizer>,
+    pub(super) timetable: Timetable,
+    /// Keeps the callers of `submit_when_free` in order. The engine knows only of the first.
+    pub(super) turnstile: tokio::sync::Mutex<()>,
+    /// The runtime that the pool was built in, which its threads stay inside.
+    pub(super) home: Option<WeakHandle>,
+    pub(super) cancelled: Tally,
+    pub(super) panicked: Tally,
+    pub(super) caller_ran: Tally,
+}
+
+/// A job as the engine holds it.
+pub(super) struct Entry {
+    pub(super) job: Job,
+    pub(super) stamp: Stamp,
+    /// Released after the job has woken whoever awaits it.
+    pub(super) hold: ClockHold,
+}
+
+impl Shared {
+    pub(super) fn new(config: Config, home: Option<WeakHandle>) -> Result<Arc<Self>, ConfigError> {
+        config.check(config.limits)?;
+        Ok(Arc::new(Self {
+            engine: Engine::new(config.limits),
+            threads: Threads::default(),
+            meter: Meter::new(&config)?,
+            sizer: config.auto_queue.map(Sizer::new),
+            timetable: Timetable::default(),
+            turnstile: tokio::sync::Mutex::new(()),
+            home,
+            cancelled: Tally::default(),
+            panicked: Tally::default(),
+            caller_ran: Tally::default(),
+            config,
+        }))
+    }
+
+    #[inline]
+    pub(super) fn fill(
+        self: &Arc<Self>,
+        seat: Seat<'_, Entry>,
+        job: Job,
+        hold: ClockHold,
+    ) -> Ticket {
+        let ticket = seat.ticket();
+        let stamp = self.meter.stamp(ticket);
+        seat.fill(Entry { job, stamp, hold }, self);
+        ticket
+    }
+
+    pub(super) fn shutdown(&self) {
+        let ending = self.engine.shutdown();
+        self.timetable.close();
+        self.end(ending);
+    }
+
+    /// Also takes out the jobs that have no thread, and counts them as cancelled.
+    pub(super) fn shutdown_now(&self) -> Vec<Entry> {
+        let ending = self.engine.shutdown();
+        let entries = self.engine.drain();
+        self.cancelled.add(entries.len() as u64);
+        self.timetable.close();
+        self.end(ending);
+        entries
+    }
+
+    pub(super) fn end(&self, ending: Ending) {
+        if ending == Ending::Yours {
+            if let Some(hook) = &self.config.hooks.terminated {
+                contain_panic(&**hook);
+            }
+            self.engine.terminate();
+        }
+    }
+
+    /// Waits for the end of a pool that is shut down. Its own threads wait for all the others.
+    pub(super) fn await_end(&self, deadline: Option<Instant>) -> bool {
+        let own = thread::belongs_to(self);
+        crate::task::block_in_place(|| self.engine.await_end(deadline, own))
+    }
+}
+
+impl Host for Arc<Shared> {
+    fn start_thread(&self) -> io::Result<()> {
+        thread::start(self)
+    }
+
+    fn going_idle(&self) {
+        self.meter.completed_up_to(self.engine.finished());
+    }
+}
+
+/// A statistic of rare events. ORDERING: Relaxed; each is counted before the job's handle resolves.
+#[derive(Default)]
+pub(super) struct Tally(AtomicU64);
+
+impl Tally {
+    pub(super) fn add(&self, count: u64) {
+        self.0.fetch_add(count, Relaxed);
+    }
+
+    pub(super) fn get(&self) -> u64 {
+        self.0.load(Relaxed)
+    }
+}
