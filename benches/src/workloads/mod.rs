@@ -4,6 +4,7 @@ pub mod channels;
 pub mod handoff;
 pub mod net;
 pub mod scheduler;
+pub mod window;
 
 use crate::Workload;
 
@@ -15,6 +16,7 @@ const FAMILIES: &[Family] = &[
     ("handoff", handoff::workloads),
     ("channels", channels::workloads),
     ("net", net::workloads),
+    ("window", window::workloads),
 ];
 
 /// Every workload, family by family.

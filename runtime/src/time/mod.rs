@@ -28,7 +28,7 @@ mod wheel;
 pub use std::time::Duration;
 
 pub(crate) use attendance::Attendance;
-pub(crate) use clock::ClockHold;
+pub(crate) use clock::{Clock, ClockHold};
 pub use instant::Instant;
 pub use interval::{Interval, MissedTickBehavior, interval, interval_at};
 pub use pause::{advance, pause, resume};

@@ -22,8 +22,8 @@ use super::host;
 /// over up to one cache line for each CPU. Adding is cheap and reading costs more, which suits
 /// statistics. Arithmetic wraps, as an atomic integer's does.
 ///
-/// Reading and then adding is not one step: to enforce a limit, use a rate limiter or a
-/// semaphore.
+/// Reading and then adding is not one step: to enforce a limit, use a
+/// [`RateLimiter`](super::RateLimiter) or a semaphore.
 ///
 /// ```
 /// let bytes = gmp::window::Adder::new();

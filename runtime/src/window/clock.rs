@@ -3,6 +3,9 @@
 //! Reading the precise clock costs several times as much as counting an event. But a writer only
 //! needs to know whether the newest bucket has ended. While the coarse clock puts that end well
 //! ahead, it has not; only in a bucket's last few ticks is the precise clock read.
+//!
+//! A window keeps the clock of the runtime that it was made in, rather than asking for the current
+//! one, so that tasks and plain threads agree on the time when a test has paused it.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
@@ -10,7 +13,9 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
 use super::host;
-use super::shape::nanos;
+use super::shape::{FOR_EVER, nanos};
+use crate::runtime::Handle;
+use crate::time;
 
 /// How far the coarse clock is taken to lag, at most. It lags by under two ticks while the
 /// kernel's ticks arrive on time. If they stall for longer, events count as that much earlier.
@@ -60,17 +65,48 @@ impl Clock for ManualClock {
 
 /// The clock of one window, in nanoseconds.
 pub(super) enum Source {
-    Ambient { origin: u64, lag: u64 },
+    Ambient(Ambient),
     Custom(Box<dyn Clock>),
 }
 
+/// The system's clock, until a test pauses the runtime's.
+pub(super) struct Ambient {
+    origin: u64,
+    lag: u64,
+    /// The runtime's clock, and what it read at `origin`.
+    runtime: Option<(Arc<time::Clock>, u64)>,
+}
+
+impl Ambient {
+    #[inline]
+    fn altered(&self) -> Option<&(Arc<time::Clock>, u64)> {
+        self.runtime
+            .as_ref()
+            .filter(|(clock, _)| clock.is_altered())
+    }
+
+    fn now(&self) -> u64 {
+        let since_origin = match self.altered() {
+            Some((clock, origin)) => clock.now().saturating_sub(*origin),
+            None => host::precise_nanos().saturating_sub(self.origin),
+        };
+        since_origin.min(FOR_EVER)
+    }
+}
+
 impl Source {
-    /// The usual clock, which reads zero now.
+    /// The usual clock, which reads zero now. It starts no runtime.
     pub fn ambient() -> Self {
-        Self::Ambient {
+        let runtime = Handle::try_with_current(|runtime| {
+            let clock = runtime.driver().timers().clock();
+            (Arc::clone(clock), clock.now())
+        });
+        // The origin is read second, so that pausing cannot step the time back.
+        Self::Ambient(Ambient {
             origin: host::precise_nanos(),
             lag: nanos(host::tick() * LAG_IN_TICKS),
-        }
+            runtime,
+        })
     }
 
     pub fn custom(clock: impl Clock) -> Self {
@@ -79,7 +115,7 @@ impl Source {
 
     pub fn now(&self) -> u64 {
         match self {
-            Self::Ambient { origin, .. } => host::precise_nanos().saturating_sub(*origin),
+            Self::Ambient(clock) => clock.now(),
             Self::Custom(clock) => nanos(clock.now()),
         }
     }
@@ -87,9 +123,11 @@ impl Source {
     /// The time, which may be a few ticks old if that cannot change which side of `edge` it is on.
     #[inline]
     pub fn now_against(&self, edge: u64) -> u64 {
-        if let Self::Ambient { origin, lag } = self {
-            let recent = host::coarse_nanos().saturating_sub(*origin);
-            if recent + lag < edge {
+        if let Self::Ambient(clock) = self
+            && clock.altered().is_none()
+        {
+            let recent = host::coarse_nanos().saturating_sub(clock.origin);
+            if recent + clock.lag < edge {
                 return recent;
             }
         }

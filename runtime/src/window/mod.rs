@@ -5,6 +5,7 @@
 //! | [`Adder`] | How many in all, when many threads count at once |
 //! | [`RollingCounter`] | How many in the last window |
 //! | [`RollingMax`] | The largest value in the last window |
+//! | [`RateLimiter`] | Whether one more fits in the last window |
 //! | [`CoarseClock`] | Roughly what time it is, cheaply |
 //!
 //! A *window* is cut into equal *buckets*. It holds the bucket that covers the present and those
@@ -13,6 +14,10 @@
 //!
 //! Nothing here needs a runtime or starts a thread, and no writer takes a lock. Whoever first
 //! reads or writes in a new bucket moves the window on.
+//!
+//! Time is monotonic. A window made inside a runtime follows that runtime's clock, so a test can
+//! [pause](crate::time::pause()) it; `with_clock` takes any other [`Clock`], such as a
+//! [`ManualClock`].
 
 mod adder;
 mod clock;
@@ -20,7 +25,9 @@ mod coarse;
 mod counter;
 mod head;
 mod host;
+mod limiter;
 mod max;
+mod quota;
 mod ring;
 mod shape;
 mod tally;
@@ -29,5 +36,6 @@ pub use adder::Adder;
 pub use clock::{Clock, ManualClock};
 pub use coarse::CoarseClock;
 pub use counter::RollingCounter;
+pub use limiter::{RateLimiter, TooLarge, TryAcquireError};
 pub use max::RollingMax;
 pub use shape::SettingsError;

@@ -6,7 +6,7 @@ use std::time::Duration;
 const MAX_BUCKETS: usize = 1 << 20;
 
 /// A longer window is cut to this, 146 years, so that sums of times stay within 64 bits.
-const FOR_EVER: u64 = u64::MAX / 4;
+pub(super) const FOR_EVER: u64 = u64::MAX / 4;
 
 /// Why a window or a rate limiter cannot be built.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]

@@ -5,7 +5,10 @@ mod support;
 
 mod adder;
 mod coarse;
+mod limiter;
+mod properties;
 mod rolling;
+mod waiting;
 
 use std::thread;
 use std::time::Duration;
