@@ -1,6 +1,7 @@
 //! The workloads, in families of one module each.
 
 pub mod channels;
+pub mod fs;
 pub mod handoff;
 pub mod net;
 pub mod scheduler;
@@ -17,6 +18,7 @@ const FAMILIES: &[Family] = &[
     ("channels", channels::workloads),
     ("net", net::workloads),
     ("window", window::workloads),
+    ("fs", fs::workloads),
 ];
 
 /// Every workload, family by family.

@@ -3,6 +3,14 @@
 //! The traits and helpers are tokio's own, which need no tokio runtime, so every library written
 //! against [`AsyncRead`] and [`AsyncWrite`] works with gmp's sockets and files.
 
+pub(crate) mod blocking;
+pub(crate) mod descriptor;
+mod stdin;
+mod stdout;
+
+pub use stdin::{Stdin, stdin};
+pub use stdout::{Stderr, Stdout, stderr, stdout};
+
 #[doc(no_inline)]
 pub use std::io::{Error, ErrorKind, Result, SeekFrom};
 

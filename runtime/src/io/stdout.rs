@@ -1,0 +1,68 @@
+//! Standard output and standard error.
+
+use std::io::{self, IoSlice};
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+
+use gmp_scheduler::budget;
+
+use super::AsyncWrite;
+use super::blocking::{MAX_BUFFER, Outbox};
+
+macro_rules! output_stream {
+    ($Stream:ident, $open:ident, $name:literal) => {
+        #[doc = concat!("The ", $name, " of the process. See [`", stringify!($open), "`].")]
+        #[derive(Debug)]
+        pub struct $Stream {
+            pub(super) std: Arc<io::$Stream>,
+            outbox: Outbox,
+        }
+
+        #[doc = concat!("A handle to ", $name, ".")]
+        ///
+        /// A write returns once it is copied, and reaches the stream soon after, in one piece if it
+        /// is no more than 2 MiB. `flush` waits for that and returns any failure. Dropping the
+        /// handle also waits, by blocking as `println!` does, so nothing written is lost at exit.
+        pub fn $open() -> $Stream {
+            $Stream {
+                std: Arc::new(io::$open()),
+                outbox: Outbox::new(None),
+            }
+        }
+
+        impl AsyncWrite for $Stream {
+            fn poll_write(
+                self: Pin<&mut Self>,
+                cx: &mut Context<'_>,
+                buf: &[u8],
+            ) -> Poll<io::Result<usize>> {
+                self.poll_write_vectored(cx, &[IoSlice::new(buf)])
+            }
+
+            fn poll_write_vectored(
+                self: Pin<&mut Self>,
+                cx: &mut Context<'_>,
+                bufs: &[IoSlice<'_>],
+            ) -> Poll<io::Result<usize>> {
+                ready!(budget::spend(cx));
+                self.outbox.poll_write(cx, &self.std, bufs, MAX_BUFFER)
+            }
+
+            fn is_write_vectored(&self) -> bool {
+                true
+            }
+
+            fn poll_flush(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+                self.outbox.poll_flush(cx)
+            }
+
+            fn poll_shutdown(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+                self.poll_flush(cx)
+            }
+        }
+    };
+}
+
+output_stream!(Stdout, stdout, "standard output");
+output_stream!(Stderr, stderr, "standard error");
