@@ -70,10 +70,6 @@ impl Demand {
         self.0 & RESERVE_OPEN != 0
     }
 
-    pub(crate) fn is_reserve_held(self) -> bool {
-        self.0 & RESERVE_HELD != 0
-    }
-
     #[inline]
     pub(crate) fn wants_reserve(self) -> bool {
         self.0 == RESERVE_OPEN
@@ -206,9 +202,8 @@ impl Shared {
 
     /// S3: whether a spinner could find anything, `runnext` aside.
     fn has_work(&self) -> bool {
-        let reserve = self.demand.load().is_reserve_held().then_some(RESERVE);
-        let mut procs = (0..self.procs()).chain(reserve);
-        self.has_global_work() || procs.any(|proc| self.lease_of(proc).ring.glance().in_ring() > 0)
+        let mut procs = (0..self.procs()).chain([RESERVE]);
+        self.has_global_work() || procs.any(|proc| self.lease_of(proc).ring.waiting() > 0)
     }
 
     /// S1 to S3 for an M whose ring is empty. Gives up `p`, or what is left of it if it was revoked.

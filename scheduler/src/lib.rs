@@ -29,6 +29,8 @@ mod context;
 mod driver;
 mod handoff;
 mod idle;
+#[cfg(loom)]
+pub mod internals;
 mod lease;
 mod machine;
 mod observer;
@@ -58,10 +60,3 @@ pub use task::{AbortHandle, Id, Job, JoinError, JoinHandle, contain_panic, job};
 
 /// The most Ps that a scheduler can have.
 pub const MAX_PROCS: usize = 1024;
-
-/// The parts that models drive directly.
-#[cfg(loom)]
-pub mod internals {
-    pub use crate::queue::{CAPACITY, Global, Owner, Pushed, Ring};
-    pub use crate::task::Runnable;
-}

@@ -62,3 +62,14 @@ pub enum RunState {
     /// Waiting for anything else.
     Sleeping,
 }
+
+impl Thread for std::thread::JoinHandle<()> {
+    fn is_finished(&self) -> bool {
+        self.is_finished()
+    }
+
+    fn join(self: Box<Self>) {
+        // Users' panics are contained and the scheduler's abort, so this has nothing to tell.
+        let _ = (*self).join();
+    }
+}

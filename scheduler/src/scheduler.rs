@@ -57,7 +57,7 @@ pub struct Host {
 
 /// Ps, Ms and sysmon. Dropping it begins a shutdown, and does not wait.
 pub struct Scheduler {
-    shared: Arc<Shared>,
+    pub(crate) shared: Arc<Shared>,
     /// Locked for the whole of a resize.
     resizing: Mutex<()>,
     reaper: Mutex<Reaper>,
@@ -208,12 +208,6 @@ impl Scheduler {
         let lease = self.shared.lease_of(proc);
         let handed = (self.shared).hand_off(lease, lease.beat(), crate::Urgency::WithinCap);
         handed.is_ok()
-    }
-
-    /// Dismisses the spare Ms whose keep-alive is over, as sysmon would. For models.
-    #[cfg(loom)]
-    pub fn expire_machines(&self) {
-        self.shared.expire_machines(std::time::Instant::now());
     }
 
     /// Cancels every task and stops every thread, waiting up to `limit` for that.

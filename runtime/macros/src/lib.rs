@@ -1,7 +1,7 @@
 //! The `#[gmp::main]` and `#[gmp::test]` attributes. Use them through the `gmp` library.
 
 use proc_macro2::TokenStream;
-use quote::{ToTokens, quote, quote_spanned};
+use quote::{quote, quote_spanned};
 use syn::parse::Parser;
 use syn::spanned::Spanned;
 use syn::{Error, Expr, ItemFn, LitStr, Path, ReturnType, Type, parse_quote};
@@ -63,20 +63,25 @@ fn wrap(options: TokenStream, item: TokenStream, mark: TokenStream) -> syn::Resu
         return Err(Error::new(sig.fn_token.span, "this must be an `async fn`"));
     }
     let Options { gmp, settings } = Options::parse(options)?;
-    // Naming the output lets the body coerce its result and use `?`, as a function's would.
-    let output = match &sig.output {
-        ReturnType::Default => quote!(()),
-        ReturnType::Type(_, output) => match &**output {
-            Type::Never(_) | Type::ImplTrait(_) => quote!(_),
-            output => output.to_token_stream(),
-        },
+    // An async block takes its type from its first `return`. One that never runs gives it the
+    // function's, so that the body can coerce its results.
+    let typed = match &sig.output {
+        ReturnType::Type(_, output) if !matches!(**output, Type::Never(_) | Type::ImplTrait(_)) => {
+            quote! {
+                if let ::core::option::Option::Some(output) = ::core::option::Option::None::<#output> {
+                    return output;
+                }
+            }
+        }
+        _ => TokenStream::new(),
     };
-    let body = quote_spanned!(block.span()=> async #block);
+    let statements = &block.stmts;
+    let body = quote_spanned!(block.span()=> async { #typed #(#statements)* });
     Ok(quote! {
         #mark
         #(#attrs)*
         #vis #sig {
-            #gmp::runtime::entry::run::<#output>(
+            #gmp::runtime::entry::run(
                 (&mut #gmp::runtime::Builder::new()) #(#settings)*,
                 ::core::pin::pin!(#body),
             )

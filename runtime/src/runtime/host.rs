@@ -80,7 +80,7 @@ impl Os for Host {
                 format!("gmp could not start a thread: {error}"),
             )
         })?;
-        Ok(Box::new(StdThread(thread)))
+        Ok(Box::new(thread))
     }
 
     fn current_thread(&self) -> Box<dyn OsThread> {
@@ -93,18 +93,5 @@ impl Os for Host {
 
     fn process_barrier(&self) {
         os::process_barrier();
-    }
-}
-
-struct StdThread(JoinHandle<()>);
-
-impl Thread for StdThread {
-    fn is_finished(&self) -> bool {
-        self.0.is_finished()
-    }
-
-    fn join(self: Box<Self>) {
-        // The hooks' panics are contained and the scheduler's abort, so this has nothing to tell.
-        let _ = self.0.join();
     }
 }

@@ -5,37 +5,11 @@
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Condvar, Mutex, mpsc};
 use std::thread;
-use std::time::{Duration, Instant};
 
-/// How long anything may take before it counts as a hang. Generous: it is never a measurement.
-pub const HANG: Duration = Duration::from_secs(60);
+mod waiting;
 
-/// Runs `body` on a thread of its own, and fails the test if it has not returned by [`HANG`].
-#[track_caller]
-pub fn watchdog<T: Send + 'static>(body: impl FnOnce() -> T + Send + 'static) -> T {
-    let (running, ended) = mpsc::channel::<()>();
-    let name = thread::current().name().unwrap_or("test").to_owned();
-    let worker = thread::Builder::new().name(name).spawn(move || {
-        let _running = running;
-        body()
-    });
-    let worker = worker.expect("the test thread starts");
-    let hung = ended.recv_timeout(HANG) == Err(mpsc::RecvTimeoutError::Timeout);
-    assert!(!hung, "the test hung");
-    worker
-        .join()
-        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-}
-
-/// Waits for a state that offers nothing to block on, such as a counter in `stats()`.
-#[track_caller]
-pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
-    let start = Instant::now();
-    while !holds() {
-        assert!(start.elapsed() < HANG / 2, "never happened: {what}");
-        thread::sleep(Duration::from_micros(200));
-    }
-}
+#[allow(unused_imports, reason = "each test binary uses its own part")]
+pub use waiting::{HANG, eventually, watchdog};
 
 /// Blocks the threads that reach it until it is opened, and counts them.
 #[derive(Clone, Debug, Default)]
@@ -114,4 +88,69 @@ impl Drop for Token {
     fn drop(&mut self) {
         self.0.bump();
     }
+}
+
+/// A runtime whose monitor takes no P, so that it cannot cover for the scheduler.
+pub fn plain_runtime(procs: usize) -> gmp::runtime::Runtime {
+    let mut builder = gmp::runtime::Builder::new();
+    builder.procs(procs).handoff(false).build().unwrap()
+}
+
+/// Runs `body` under the watchdog, at 1 P and at several, with hand-off off and on.
+#[track_caller]
+pub fn on_each_runtime(body: impl Fn(gmp::runtime::Runtime) + Send + 'static) {
+    watchdog(move || {
+        for (procs, handoff) in [(1, false), (4, false), (1, true), (4, true)] {
+            let mut builder = gmp::runtime::Builder::new();
+            body(builder.procs(procs).handoff(handoff).build().unwrap());
+        }
+    });
+}
+
+/// Runs the calling test again in a process of its own, where `body` has the threads, descriptors
+/// and environment to itself. Returns that process's output.
+pub fn in_own_process(env: &[(&str, &str)], body: impl FnOnce()) -> std::process::Output {
+    const MARK: &str = "GMP_TEST_OWN_PROCESS";
+    if std::env::var_os(MARK).is_some() {
+        let (running, ended) = mpsc::channel::<()>();
+        let guard = thread::spawn(move || {
+            if ended.recv_timeout(HANG) == Err(mpsc::RecvTimeoutError::Timeout) {
+                eprintln!("the test hung");
+                std::process::abort();
+            }
+        });
+        body();
+        drop(running);
+        guard.join().unwrap();
+        // Whatever follows in the test is for the parent.
+        std::process::exit(0);
+    }
+    let test = thread::current()
+        .name()
+        .expect("a test's thread")
+        .to_owned();
+    let output = std::process::Command::new(std::env::current_exe().unwrap())
+        .args(["--exact", &test, "--nocapture"])
+        .env(MARK, "1")
+        .envs(env.iter().copied())
+        .output()
+        .unwrap();
+    assert!(String::from_utf8_lossy(&output.stdout).contains("running 1 test"));
+    output
+}
+
+/// Like [`in_own_process`], and fails the test if `body` does.
+#[track_caller]
+pub fn alone(body: impl FnOnce()) {
+    let output = in_own_process(&[], body);
+    let errors = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success(), "{}\n{errors}", output.status);
+}
+
+/// How many entries `/proc/self/<what>` has: `task` counts threads, and `fd` descriptors.
+#[cfg(target_os = "linux")]
+pub fn count_in_proc(what: &str) -> usize {
+    std::fs::read_dir(format!("/proc/self/{what}"))
+        .unwrap()
+        .count()
 }

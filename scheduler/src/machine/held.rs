@@ -174,7 +174,7 @@ impl<'a> Held<'a> {
         self.lease().begin_wakers();
         contain_panic(|| self.shared.host.driver.poll(self.p.id, reach, room));
         self.lease().rest();
-        let queued = self.p.queue.ring().glance().in_ring();
+        let queued = self.p.queue.ring().waiting();
         if queued > 1 && self.p.queue.room() < room {
             self.announce();
         }

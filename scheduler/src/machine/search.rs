@@ -14,7 +14,7 @@ use crate::Reach;
 use crate::lease::Lease;
 use crate::primitives::MODEL;
 use crate::processor::RESERVE;
-use crate::queue::{CAPACITY, Victims};
+use crate::queue::{CAPACITY, Glance, Victims};
 use crate::shared::Shared;
 use crate::task::Runnable;
 
@@ -120,15 +120,17 @@ impl Searcher {
     }
 
     fn steal(&mut self, held: &Held<'_>, insist: bool) -> Loot {
-        let Some(victim) = self.pick_victim(held) else {
+        let Some((victim, before)) = self.pick_victim(held) else {
             return Loot::Nothing;
         };
-        let (before, beat) = (victim.ring.glance(), victim.beat());
-        let obvious = before.in_ring() >= CAPACITY / 2 || victim.is_nudged();
+        let beat = victim.beat();
+        // Loom has no time to wait in, and tries every moment for the steal anyway.
+        let obvious = before.in_ring() >= CAPACITY / 2 || victim.is_nudged() || MODEL;
+        let mut now = before;
         if !obvious {
             pause(PATIENCE);
+            now = victim.ring.glance();
         }
-        let now = victim.ring.glance();
         let stolen = if now.in_ring() == 0 {
             // The same poll is still running, so `runnext` has not been touched.
             let waiting = before.has_next && victim.beat() == beat;
@@ -151,20 +153,19 @@ impl Searcher {
 
     /// In random order, the first P that has tasks in its ring or is stuck with one in `runnext`;
     /// failing that, the first with one in `runnext`.
-    fn pick_victim<'a>(&mut self, held: &Held<'a>) -> Option<&'a Lease> {
+    fn pick_victim<'a>(&mut self, held: &Held<'a>) -> Option<(&'a Lease, Glance)> {
         let shared = held.shared;
         let random = self.random.random::<u32>() as usize;
         let others = self.victims.order(shared.procs(), random);
-        let reserve = shared.demand.load().is_reserve_held().then_some(RESERVE);
         let mut second_best = None;
-        for proc in others.chain(reserve).filter(|&proc| proc != held.p.id) {
+        for proc in others.chain([RESERVE]).filter(|&proc| proc != held.p.id) {
             let lease = shared.lease_of(proc);
             let glance = lease.ring.glance();
             if glance.in_ring() > 0 || (glance.has_next && lease.is_nudged()) {
-                return Some(lease);
+                return Some((lease, glance));
             }
             if glance.has_next {
-                second_best = second_best.or(Some(lease));
+                second_best = second_best.or(Some((lease, glance)));
             }
         }
         second_best
@@ -188,9 +189,6 @@ fn nearby(held: &Held<'_>) -> Option<Runnable> {
 }
 
 fn pause(length: Duration) {
-    if MODEL {
-        return;
-    }
     let began = Instant::now();
     while began.elapsed() < length {
         std::hint::spin_loop();

@@ -12,22 +12,31 @@ use atomic::{AtomicBool, Ordering};
 /// Stands in for crossbeam's `Injector`, which loom cannot see into, and promises no more than it
 /// does: an item's push happens before its pop. Loom's own mutex would order every caller with
 /// every other, and so hide a missing fence.
-pub(crate) struct Injector<T>(std::sync::Mutex<VecDeque<(T, AtomicBool)>>);
+pub(crate) struct Injector<T> {
+    items: std::sync::Mutex<VecDeque<(T, usize)>>,
+    /// One for each push of a model.
+    written: [AtomicBool; 12],
+    pushes: std::sync::atomic::AtomicUsize,
+}
 
 impl<T> Injector<T> {
     pub(crate) fn new() -> Self {
-        Self(std::sync::Mutex::default())
+        Self {
+            items: std::sync::Mutex::default(),
+            written: std::array::from_fn(|_| AtomicBool::new(false)),
+            pushes: std::sync::atomic::AtomicUsize::new(0),
+        }
     }
 
     pub(crate) fn push(&self, item: T) {
-        let written = AtomicBool::new(false);
-        written.store(true, Ordering::Release);
-        self.0.lock().unwrap().push_back((item, written));
+        let slot = self.pushes.fetch_add(1, Ordering::Relaxed);
+        self.written[slot].store(true, Ordering::Release);
+        self.items.lock().unwrap().push_back((item, slot));
     }
 
     pub(crate) fn pop(&self) -> Option<T> {
-        let (item, written) = self.0.lock().unwrap().pop_front()?;
-        written.swap(false, Ordering::Acquire);
+        let (item, slot) = self.items.lock().unwrap().pop_front()?;
+        self.written[slot].swap(false, Ordering::Acquire);
         Some(item)
     }
 }

@@ -25,8 +25,8 @@ enum Parcel {
 pub struct Global {
     parcels: Injector<Parcel>,
     pushed: CachePadded<AtomicU64>,
-    /// Written under `open`'s lock.
-    taken: AtomicU64,
+    /// Written under `open`'s lock. Elsewhere it is a hint, so loom is spared it.
+    taken: std::sync::atomic::AtomicU64,
     open: Mutex<vec::IntoIter<Runnable>>,
 }
 
@@ -40,7 +40,7 @@ impl Default for Global {
         Self {
             parcels: Injector::new(),
             pushed: CachePadded::default(),
-            taken: AtomicU64::new(0),
+            taken: 0.into(),
             open: Mutex::default(),
         }
     }

@@ -5,5 +5,8 @@ mod ring;
 mod victims;
 
 pub use global::Global;
-pub use ring::{CAPACITY, Owner, Pushed, Ring};
+pub use ring::{CAPACITY, Glance, Owner, Pushed, Ring};
 pub use victims::Victims;
+
+#[cfg(all(test, not(loom)))]
+mod tests;

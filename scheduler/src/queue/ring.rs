@@ -67,7 +67,7 @@ impl Glance {
     /// How many tasks were in the ring.
     #[inline]
     pub fn in_ring(self) -> usize {
-        self.tail.wrapping_sub(self.head).min(FULL) as usize
+        distance(self.head, self.tail)
     }
 
     /// How many tasks were in the ring and `runnext`.
@@ -79,6 +79,12 @@ impl Glance {
     pub fn still_holds(self, earlier: Self) -> bool {
         self.head.wrapping_sub(earlier.head) < earlier.in_ring() as u64
     }
+}
+
+/// A head that was read well before its tail may be more than a ring behind it.
+#[inline]
+fn distance(head: u64, tail: u64) -> usize {
+    tail.wrapping_sub(head).min(FULL) as usize
 }
 
 /// # Safety
@@ -106,19 +112,33 @@ impl Ring {
     /// Looks at the ring.
     #[inline]
     pub fn glance(&self) -> Glance {
+        let (head, tail) = self.ends();
+        let has_next = !self.next.load(Relaxed).is_null();
         Glance {
-            // ORDERING: [consumed], then [published].
-            head: self.head.load(Acquire),
-            tail: self.tail.load(Acquire),
-            has_next: !self.next.load(Relaxed).is_null(),
+            head,
+            tail,
+            has_next,
         }
+    }
+
+    /// How many tasks are in the ring, `runnext` aside.
+    #[inline]
+    pub fn waiting(&self) -> usize {
+        let (head, tail) = self.ends();
+        distance(head, tail)
+    }
+
+    #[inline]
+    fn ends(&self) -> (u64, u64) {
+        // ORDERING: [consumed], then [published].
+        (self.head.load(Acquire), self.tail.load(Acquire))
     }
 
     /// Takes the oldest task of the ring.
     #[inline]
     pub fn pop(&self) -> Option<Runnable> {
         loop {
-            let Glance { head, tail, .. } = self.glance();
+            let (head, tail) = self.ends();
             if head == tail {
                 return None;
             }
@@ -133,11 +153,12 @@ impl Ring {
     /// Takes the task in `runnext`.
     #[inline]
     pub fn pop_next(&self) -> Option<Runnable> {
-        if self.next.load(Relaxed).is_null() {
-            return None;
-        }
-        // SAFETY: the swap takes it out. ORDERING: [published]
-        unsafe { claimed(self.next.swap(ptr::null_mut(), Acquire)) }
+        // Not a swap: an empty slot is never written, which `push_next` relies on under loom.
+        let take = |task: *mut Header| (!task.is_null()).then_some(ptr::null_mut());
+        // ORDERING: [published]
+        let task = self.next.fetch_update(Acquire, Relaxed, take).ok()?;
+        // SAFETY: the update took it out.
+        unsafe { claimed(task) }
     }
 
     /// Takes `runnext` and then the ring, oldest first, up to as many as they can hold.
@@ -228,7 +249,7 @@ impl Owner {
     /// How many more tasks fit without an overflow.
     #[inline]
     pub fn room(&self) -> usize {
-        CAPACITY - self.ring.glance().in_ring()
+        CAPACITY - self.ring.waiting()
     }
 
     /// Moves tasks to the back of the ring while they fit.
@@ -252,7 +273,7 @@ impl Owner {
         let room = self.room() as u64;
         let own_tail = self.ring.tail.load(Relaxed);
         loop {
-            let Glance { head, tail, .. } = victim.glance();
+            let (head, tail) = victim.ends();
             let queued = tail.wrapping_sub(head);
             if queued > FULL {
                 // The head moved on between the two reads.

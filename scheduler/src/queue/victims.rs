@@ -24,3 +24,27 @@ impl Victims {
 fn gcd(a: usize, b: usize) -> usize {
     if b == 0 { a } else { gcd(b, a % b) }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::Victims;
+
+    #[test]
+    fn the_order_is_gos() {
+        let mut victims = Victims::default();
+        assert!(victims.order(6, 8).eq([2, 1, 0, 5, 4, 3]));
+        assert!(victims.order(8, 13).eq([5, 0, 3, 6, 1, 4, 7, 2]));
+    }
+
+    #[test]
+    fn every_order_has_each_p_once() {
+        let mut victims = Victims::default();
+        for procs in (1..=36).chain([210, 1024]) {
+            for random in (0..procs * procs).step_by(procs * procs / 200 + 1) {
+                let mut order: Vec<_> = victims.order(procs, random).collect();
+                order.sort_unstable();
+                assert!(order.into_iter().eq(0..procs), "{procs} Ps, draw {random}");
+            }
+        }
+    }
+}

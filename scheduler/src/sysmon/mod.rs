@@ -290,12 +290,8 @@ impl Sysmon<'_> {
         if open != shared.demand.load().is_reserve_open() {
             shared.demand.set_reserve_open(open);
         }
-        if shared.demand.load().wants_reserve() && self.wakes_wait() {
-            let has_spare = shared.roster.lock().spare_machines() > 0;
-            if has_spare || shared.add_machine(Urgency::WithinCap).is_ok() {
-                shared.start_reserve();
-                self.alert_until = self.now + ALERT_FOR;
-            }
+        if shared.demand.load().wants_reserve() && self.wakes_wait() && shared.staff_reserve() {
+            self.alert_until = self.now + ALERT_FOR;
         }
     }
 
@@ -315,7 +311,9 @@ impl Sysmon<'_> {
     fn park(&mut self) -> Option<Option<Duration>> {
         let shared = self.shared;
         let demand = shared.demand.load();
-        let unreported = self.retaken.iter().any(Suspect::awaits_report);
+        let open_case = |watch: &Watch| watch.suspect.is_some();
+        let unreported = self.retaken.iter().any(Suspect::awaits_report)
+            || self.watches.iter().chain([&self.reserve]).any(open_case);
         if demand.idle_procs() < shared.procs() || demand.is_reserve_open() || unreported {
             return None;
         }

@@ -59,8 +59,8 @@ pub(super) struct Suspect {
     activity: Activity,
     since: Instant,
     evidence: Option<Evidence>,
-    /// Looked up while the task is sure to be unfinished.
-    task: Option<TaskInfo>,
+    /// The last reason found for a stall, and the task, looked up while it was unfinished.
+    charge: Option<(StallKind, Option<TaskInfo>)>,
     handed_off: bool,
     out_of_threads: bool,
     reported: bool,
@@ -101,7 +101,7 @@ impl Suspect {
             activity,
             since: now,
             evidence: None,
-            task: None,
+            charge: None,
             handed_off: false,
             out_of_threads: false,
             reported: false,
@@ -141,8 +141,10 @@ impl Suspect {
                 }
             });
         }
-        if matches!(self.verdict(), Verdict::Stalled(_)) && self.task.is_none() {
-            self.task = self.activity.task.map(|task| shared.describe(task));
+        if let Verdict::Stalled(kind) = self.verdict() {
+            let describe = || self.activity.task.map(|task| shared.describe(task));
+            let task = self.charge.take().map_or_else(describe, |(_, task)| task);
+            self.charge = Some((kind, task));
         }
         self.verdict()
     }
@@ -166,10 +168,7 @@ impl Suspect {
     /// Takes a new sample of a thread that has lost its P, and says whether it wants a CPU.
     pub(super) fn resample(&mut self, now: Instant) -> bool {
         if let Some(evidence) = &mut self.evidence {
-            let verdict = evidence.verdict;
             evidence.update(now);
-            // The report gives the reason for the hand-off.
-            evidence.verdict = verdict;
         }
         self.wants_cpu()
     }
@@ -188,7 +187,7 @@ impl Suspect {
 
     /// Whether a report is coming that still needs making.
     pub(super) fn awaits_report(&self) -> bool {
-        !self.reported && matches!(self.verdict(), Verdict::Stalled(_))
+        !self.reported && self.charge.is_some()
     }
 
     /// Whether to gather evidence for a report, though no work waits.
@@ -224,15 +223,57 @@ impl Suspect {
     }
 
     fn stall(&self, now: Instant) -> Option<Stall> {
-        let Verdict::Stalled(kind) = self.verdict() else {
-            return None;
-        };
+        let (kind, task) = self.charge.clone()?;
         Some(Stall {
-            task: self.task.clone(),
+            task,
             duration: now - self.since,
             kind,
             handed_off: self.handed_off,
             out_of_threads: self.out_of_threads,
         })
+    }
+}
+
+#[cfg(all(test, not(loom)))]
+mod tests {
+    use super::*;
+
+    fn verdict(state: Option<RunState>, gained_us: Option<u64>, span_us: u64) -> Verdict {
+        let sample = |cpu_us| Sample {
+            cpu_time: gained_us.map(|_| Duration::from_micros(cpu_us)),
+            state,
+        };
+        let last = sample(500 + gained_us.unwrap_or(0));
+        judge(sample(500), last, Duration::from_micros(span_us))
+    }
+
+    #[test]
+    fn a_thread_that_only_lacks_a_cpu_is_never_stalled() {
+        let runnable = Some(RunState::Runnable);
+        assert_eq!(verdict(runnable, Some(0), 1_000_000), Verdict::Undecided);
+        assert_eq!(verdict(runnable, Some(999), 1_000_000), Verdict::Working);
+        let computing = Verdict::Stalled(StallKind::Computing);
+        assert_eq!(verdict(runnable, Some(1000), 1_000_000), computing);
+    }
+
+    #[test]
+    fn a_sleeping_thread_is_blocked_only_if_it_gained_little_cpu() {
+        let sleeping = Some(RunState::Sleeping);
+        assert_eq!(verdict(sleeping, Some(0), 0), Verdict::Dozing);
+        assert_eq!(verdict(sleeping, Some(200), 250), Verdict::Dozing);
+        let blocked = Verdict::Stalled(StallKind::Blocked);
+        assert_eq!(verdict(sleeping, Some(5), 20), blocked);
+        assert_eq!(verdict(sleeping, None, 20), blocked);
+    }
+
+    #[test]
+    fn without_the_state_a_verdict_takes_a_millisecond() {
+        assert_eq!(verdict(None, Some(0), 999), Verdict::Undecided);
+        let blocked = Verdict::Stalled(StallKind::Blocked);
+        assert_eq!(verdict(None, Some(0), 1000), blocked);
+        assert_eq!(
+            verdict(None, None, 1000),
+            Verdict::Stalled(StallKind::Unknown)
+        );
     }
 }

@@ -8,7 +8,7 @@ use super::{Id, JoinHandle, Runnable};
 
 /// A closure waiting for a thread. Dropping it resolves its handle as cancelled.
 #[derive(Debug)]
-pub struct Job(Runnable);
+pub struct Job(pub(crate) Runnable);
 
 /// Wraps `work` so that a [`JoinHandle`] can await, or abort, whatever thread runs it.
 #[inline]
@@ -31,11 +31,5 @@ impl Job {
     /// The id that the job's handle reports.
     pub fn id(&self) -> Id {
         self.0.id()
-    }
-
-    /// The job as a task, for models of the queues.
-    #[cfg(loom)]
-    pub fn into_runnable(self) -> Runnable {
-        self.0
     }
 }

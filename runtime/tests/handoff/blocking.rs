@@ -1,0 +1,199 @@
+//! Tasks that block, unannounced or on purpose.
+
+use std::sync::mpsc;
+use std::time::Duration;
+
+use futures::channel::oneshot;
+use gmp::runtime::{Builder, Handle};
+use gmp::task::block_in_place;
+
+use crate::support::{Gate, eventually, on_each_runtime, plain_runtime, watchdog};
+use crate::{blockers, join_all, runtime};
+
+#[test]
+fn other_tasks_run_while_far_more_than_procs_are_blocked() {
+    for procs in [1, 3] {
+        watchdog(move || {
+            let (rt, gate) = (runtime(procs), Gate::default());
+            let blocked = blockers(&rt, &gate, 40);
+            gate.await_arrivals(40);
+            assert_eq!(rt.block_on(rt.spawn(async { 7 })).unwrap(), 7);
+            let stats = rt.handle().stats();
+            assert!(stats.total().handoffs as usize > 40 - procs);
+            assert!(stats.threads.without_proc > 40 - procs);
+            gate.open();
+            join_all(&rt, blocked);
+            eventually("all are back", || {
+                rt.handle().stats().threads.without_proc == 0
+            });
+        });
+    }
+}
+
+#[test]
+fn a_child_runs_while_its_parent_waits_on_a_std_channel() {
+    for (procs, handoff) in [(1, true), (2, true), (2, false)] {
+        watchdog(move || {
+            let rt = Builder::new()
+                .procs(procs)
+                .handoff(handoff)
+                .build()
+                .unwrap();
+            let parent = rt.spawn(async {
+                let ((done, wait), (go, woken)) = (mpsc::channel(), oneshot::channel());
+                gmp::spawn(async move {
+                    done.send("spawned").unwrap();
+                    done.send(woken.await.unwrap()).unwrap();
+                });
+                let first = wait.recv().unwrap();
+                gmp::task::yield_now().await;
+                go.send("woken").unwrap();
+                [first, wait.recv().unwrap()]
+            });
+            assert_eq!(rt.block_on(parent).unwrap(), ["spawned", "woken"]);
+        });
+    }
+}
+
+#[test]
+fn a_destructor_that_blocks_loses_its_p_too() {
+    struct Slow(Gate);
+
+    impl Drop for Slow {
+        fn drop(&mut self) {
+            self.0.pass();
+        }
+    }
+
+    watchdog(|| {
+        let (rt, gate) = (runtime(1), Gate::default());
+        let slow = Slow(gate.clone());
+        let task = rt.spawn(async move { (std::future::pending::<()>().await, slow).0 });
+        task.abort();
+        gate.await_arrivals(1);
+        rt.block_on(rt.spawn(async move { gate.open() })).unwrap();
+        assert!(rt.block_on(task).unwrap_err().is_cancelled());
+    });
+}
+
+#[test]
+fn with_handoff_off_a_blocked_task_keeps_its_p() {
+    watchdog(|| {
+        let (stalls, stall) = mpsc::channel();
+        let mut builder = Builder::new();
+        builder.on_stall(move |stall| _ = stalls.send(stall.clone()));
+        let (rt, gate) = (
+            builder.procs(1).handoff(false).build().unwrap(),
+            Gate::default(),
+        );
+        let blocked = blockers(&rt, &gate, 2);
+        // By the time of the report, sysmon has had many chances.
+        assert!(!stall.recv().unwrap().handed_off);
+        assert_eq!((gate.arrived(), rt.handle().stats().threads.peak), (1, 1));
+        gate.open();
+        join_all(&rt, blocked);
+    });
+}
+
+#[test]
+fn block_in_place_gives_the_p_away_at_once() {
+    watchdog(|| {
+        let rt = plain_runtime(1);
+        let task = rt.spawn(async {
+            let (done, wait) = mpsc::channel();
+            gmp::spawn(async move { done.send(7) });
+            block_in_place(|| {
+                let handoffs = Handle::current().stats().total().handoffs;
+                (handoffs, block_in_place(|| wait.recv().unwrap()))
+            })
+        });
+        assert_eq!(rt.block_on(task).unwrap(), (1, 7));
+        assert_eq!(block_in_place(|| "outside a task"), "outside a task");
+    });
+}
+
+fn nest(depth: u32) -> u32 {
+    match depth {
+        0 => 0,
+        _ => 1 + gmp::block_on(gmp::spawn(async move { nest(depth - 1) })).unwrap(),
+    }
+}
+
+#[test]
+fn block_on_inside_a_task_works_at_any_depth() {
+    on_each_runtime(|rt| assert_eq!(rt.block_on(async { nest(20) }), 20));
+}
+
+#[test]
+fn block_on_inside_a_task_goes_beyond_the_cap() {
+    watchdog(|| {
+        let rt = Builder::new().procs(1).max_threads(0).build().unwrap();
+        assert_eq!(rt.block_on(async { nest(20) }), 20);
+    });
+}
+
+#[test]
+fn at_the_cap_work_waits_and_none_is_lost() {
+    watchdog(|| {
+        let rt = Builder::new().procs(2).max_threads(32).build().unwrap();
+        let gate = Gate::default();
+        let blocked = blockers(&rt, &gate, 2000);
+        gate.await_arrivals(34);
+        let threads = || rt.handle().stats().threads;
+        eventually("the cap is counted", || threads().refused_by_cap > 10);
+        assert_eq!(gate.arrived(), 34);
+        gate.open();
+        join_all(&rt, blocked);
+        assert_eq!((gate.arrived(), threads().peak), (2000, 34));
+    });
+}
+
+#[test]
+fn block_in_place_at_the_cap_gives_its_p_away_once_a_thread_is_free() {
+    watchdog(|| {
+        let mut builder = Builder::new();
+        let rt = builder
+            .procs(1)
+            .max_threads(1)
+            .handoff(false)
+            .build()
+            .unwrap();
+        let gates = [Gate::default(), Gate::default()];
+        let [first, second] = gates.clone().map(|gate| {
+            let inside = gate.clone();
+            let task = rt.spawn(async move { block_in_place(|| inside.pass()) });
+            gate.await_arrivals(1);
+            task
+        });
+        let [first_gate, second_gate] = gates;
+        let third = rt.spawn(async move { second_gate.open() });
+        first_gate.open();
+        join_all(&rt, vec![first, second, third]);
+        assert_eq!(rt.handle().stats().threads.peak, 2);
+    });
+}
+
+#[test]
+fn extra_threads_leave_despite_a_trickle_and_return_for_the_next_burst() {
+    watchdog(|| {
+        let mut builder = Builder::new();
+        let rt = builder
+            .procs(2)
+            .thread_keep_alive(Duration::from_millis(100));
+        let rt = rt.build().unwrap();
+        let live = || rt.handle().stats().threads.live;
+        for _burst in 0..2 {
+            let gate = Gate::default();
+            let blocked = blockers(&rt, &gate, 50);
+            gate.await_arrivals(50);
+            gate.open();
+            join_all(&rt, blocked);
+            eventually("the extra threads leave", || {
+                rt.block_on(rt.spawn(async { block_in_place(|| ()) }))
+                    .unwrap();
+                live() <= 6
+            });
+        }
+        eventually("an idle runtime keeps one thread per P", || live() == 2);
+    });
+}

@@ -1,0 +1,60 @@
+//! Tasks that compute without yielding.
+
+use std::time::{Duration, Instant};
+
+use futures::channel::oneshot;
+
+use crate::support::{eventually, watchdog};
+use crate::{Treadmill, join_all, runtime};
+
+#[test]
+fn other_tasks_run_while_every_p_computes() {
+    for procs in [1, 2] {
+        watchdog(move || {
+            let (rt, treadmill) = (runtime(procs), Treadmill::default());
+            (0..procs).for_each(|_| drop(rt.spawn(treadmill.run())));
+            eventually("they start", || treadmill.runners.get() == procs);
+            assert_eq!(rt.block_on(rt.spawn(async { 7 })).unwrap(), 7);
+        });
+    }
+}
+
+#[test]
+fn a_woken_task_and_what_it_spawns_overtake_a_backlog_of_computations() {
+    for procs in [1, 2] {
+        watchdog(move || {
+            let (rt, treadmill) = (runtime(procs), Treadmill::default());
+            let (go, woken) = oneshot::channel();
+            let probe = rt.spawn(async { gmp::spawn(std::future::ready(woken.await)).await });
+            eventually("the probe parks", || {
+                let stats = rt.handle().stats();
+                stats.total().polls == 1 && stats.idle_procs == procs
+            });
+            (0..50).for_each(|_| drop(rt.spawn(treadmill.run())));
+            eventually("the limit is reached", || {
+                treadmill.runners.get() >= 2 * procs
+            });
+            go.send(7).unwrap();
+            assert_eq!(rt.block_on(probe).unwrap().unwrap(), Ok(7));
+            assert!(
+                rt.handle().stats().other_procs.polls >= 2,
+                "on the reserve P"
+            );
+        });
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_batch_of_computations_keeps_threads_a_small_multiple_of_procs() {
+    let peak = watchdog(|| {
+        let rt = runtime(2);
+        let compute = || async {
+            let start = Instant::now();
+            while start.elapsed() < Duration::from_millis(20) {}
+        };
+        join_all(&rt, (0..200).map(|_| rt.spawn(compute())).collect());
+        rt.handle().stats().threads.peak
+    });
+    assert!(peak <= 2 * 2 + 2, "{peak} threads");
+}

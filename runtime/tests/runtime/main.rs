@@ -1,0 +1,13 @@
+//! Runtimes and tasks, through the public API.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod entry;
+mod join_set;
+mod lifecycle;
+mod order;
+mod panics;
+mod settings;
+mod tasks;
+mod wakeups;
