@@ -73,10 +73,10 @@ fn serve(pool: &Arc<Shared>) {
     while let Some(Entry { job, stamp, hold }) = pool.engine.next(&mut worker, pool) {
         pool.meter.started(stamp);
         if pool.config.runs_bare_jobs {
-            job.run();
+            hold.cover(|| job.run());
             pool.engine.finish();
         } else {
-            turn.give(job);
+            hold.cover(|| turn.give(job));
         }
         drop(hold);
         if pace.is_due() {

@@ -37,16 +37,17 @@ impl Alarm {
         }
     }
 
-    /// Calls `sleep` with the time that `least_floor` gives. One thread at a time may do this.
+    /// Calls `sleep` with the time that `wake_by` works out from the floors.
+    /// One thread at a time may do this.
     pub(crate) fn sleep<R>(
         &self,
-        least_floor: impl FnOnce() -> Tick,
+        wake_by: impl FnOnce() -> Tick,
         sleep: impl FnOnce(Tick) -> R,
     ) -> R {
         self.set_for.store(NEVER, Relaxed);
         // ORDERING: S2, the partner of A2 in `is_set_after`.
         fence(SeqCst);
-        let until = least_floor();
+        let until = wake_by();
         self.set_for.store(until, Relaxed);
         let woken = sleep(until);
         self.set_for.store(AWAKE, Relaxed);

@@ -7,7 +7,8 @@
 //! | Repeat at a steady rate | [`interval()`], [`interval_at`] |
 //! | Test any of these without waiting | [`pause()`], [`advance`], [`resume`] |
 //!
-//! A timer never fires early, and its deadline is not rounded to a millisecond or to anything else.
+//! A timer never fires early, and its deadline is not rounded. To save wake-ups, one of 10 ms or more
+//! may be half a millisecond late if it falls due that soon after the runtime has gone idle.
 //! Arming and cancelling take constant time and, as a rule, touch nothing that another P uses.
 //! A timer does not wait for a task that blocks the thread on which it was armed.
 
@@ -17,7 +18,9 @@ mod clock;
 pub mod error;
 mod instant;
 mod interval;
+mod latch;
 mod pause;
+mod prefetch;
 mod shard;
 mod sleep;
 mod timeout;

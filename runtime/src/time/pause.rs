@@ -54,7 +54,7 @@ pub fn resume() {
 pub async fn advance(duration: Duration) {
     control("advance", "not", |timers| {
         timers.clock().advance(ticks(duration))?;
-        timers.fire_all(0, usize::MAX);
+        timers.catch_up();
         Ok(())
     });
     crate::task::yield_now().await;

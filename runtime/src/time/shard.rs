@@ -1,6 +1,6 @@
-//! One P's timers, and the entry by which a future joins them.
+//! Timers of one P, and the entry by which a future joins them.
 //!
-//! An [`Entry`] lives inside its future, so arming allocates nothing and the shard's wheel holds
+//! An [`Entry`] lives inside its future, so it needs no allocation, and the shard's wheel holds
 //! only a pointer. Any thread may cancel or fire a timer, since tasks move and Ms get stuck, so the
 //! wheel is behind a lock, which as a rule only its own P takes.
 //!
@@ -29,11 +29,13 @@ use std::sync::Arc;
 use std::task::Waker;
 
 use crossbeam_utils::CachePadded;
+use gmp_scheduler::primitives::UnsafeCell;
 use gmp_scheduler::primitives::atomic::AtomicU64;
 use gmp_scheduler::primitives::atomic::Ordering::{Acquire, Relaxed, Release};
-use gmp_scheduler::primitives::{Mutex, MutexGuard, UnsafeCell};
 
 use super::alarm::Alarm;
+use super::latch::{Latch, Locked};
+use super::prefetch::prefetch;
 use super::wheel::{NEVER, Place, Placed, Tick, Wheel};
 
 const IDLE: u64 = u64::MAX;
@@ -45,7 +47,7 @@ pub(crate) struct Shard {
     /// No timer here is due before this. Written under the lock, and left as it is by a
     /// cancellation, so that a stream of timeouts does not disturb the other Ps that read it.
     floor: CachePadded<AtomicU64>,
-    inner: CachePadded<Mutex<Inner>>,
+    inner: CachePadded<Latch<Inner>>,
 }
 
 #[derive(Debug)]
@@ -75,7 +77,7 @@ impl Shard {
         };
         Box::leak(Box::new(Self {
             floor: CachePadded::new(AtomicU64::new(NEVER)),
-            inner: CachePadded::new(Mutex::new(inner)),
+            inner: CachePadded::new(Latch::new(inner)),
         }))
     }
 
@@ -93,8 +95,8 @@ impl Shard {
         let mut inner = self.inner.lock();
         inner.alarm = None;
         self.floor.store(NEVER, Relaxed);
-        let mut wheel = mem::replace(&mut inner.wheel, Wheel::new());
-        std::iter::from_fn(|| Some(wheel.pop(NEVER)?.release(state))).collect()
+        let timers = mem::replace(&mut inner.wheel, Wheel::new()).into_timers();
+        timers.map(|timer| timer.release(state)).collect()
     }
 
     /// A time before which nothing here is due.
@@ -113,7 +115,8 @@ impl Shard {
         floor
     }
 
-    /// Fires the earliest timer if it is due, and returns its waker for the caller to wake.
+    /// Fires the earliest timer if it is due, and returns its waker for the caller to wake. It
+    /// may give `None` although the floor has come, and must then be called again later.
     ///
     /// One at a time: in a batch, a waker that blocks would hold up the timers taken with it.
     pub(crate) fn fire_next(&self, now: Tick) -> Option<Waker> {
@@ -128,7 +131,7 @@ impl Shard {
 
     /// Puts `timer` in the wheel, unlocks, and sees that somebody is awake by its deadline.
     #[inline]
-    fn insert(&self, mut inner: MutexGuard<'_, Inner>, deadline: Tick, timer: Armed) {
+    fn insert(&self, mut inner: Locked<'_, Inner>, deadline: Tick, timer: Armed) {
         inner.wheel.insert(deadline, timer);
         if deadline < self.floor() {
             self.floor.store(deadline, Relaxed);
@@ -180,6 +183,15 @@ impl Placed for Armed {
         let node = unsafe { self.0.as_ref() };
         // ORDERING: which place it is matters only under the lock.
         node.state.store(place.0, Relaxed);
+    }
+
+    /// Starts to fetch the task. Timers fire one by one, so each would otherwise wait for its own.
+    #[inline]
+    fn is_near(&self) {
+        // SAFETY: [armed-is-alive] and [waker-while-armed].
+        let waker = unsafe { &self.0.as_ref().waker };
+        // SAFETY: as above.
+        prefetch(waker.with(|cell| unsafe { (*cell).assume_init_ref() }.data()));
     }
 }
 
@@ -299,7 +311,7 @@ impl Entry {
     }
 
     #[inline]
-    fn lock_if_armed(&self) -> Option<(&'static Shard, MutexGuard<'static, Inner>, Place)> {
+    fn lock_if_armed(&self) -> Option<(&'static Shard, Locked<'static, Inner>, Place)> {
         if self.status() != Status::Armed {
             return None;
         }

@@ -11,6 +11,7 @@ use pin_project_lite::pin_project;
 
 use super::instant::ticks;
 use super::shard::{Closed, Entry, Status};
+use super::timers::Length;
 use super::wheel::{NEVER, Tick};
 use super::{Instant, Timers};
 use crate::runtime::{Handle, default};
@@ -77,7 +78,7 @@ pub(super) enum Deadline {
     /// It may have passed, so read the clock.
     Unknown,
     /// It was ahead a moment ago. Spare the clock: if it has passed, the timer fires at once.
-    Ahead,
+    Ahead(Length),
 }
 
 impl Sleep {
@@ -135,15 +136,19 @@ impl Sleep {
     ) -> Result<Poll<()>, Closed> {
         let this = self.project();
         let clock = timers.clock();
-        let length = mem::replace(this.unanchored, NEVER);
-        if length != NEVER && clock.is_altered() {
-            *this.deadline = Instant::from_tick(clock.now()) + Duration::from_nanos(length);
+        let wait = mem::replace(this.unanchored, NEVER);
+        if wait != NEVER && clock.is_altered() {
+            *this.deadline = Instant::from_tick(clock.now()) + Duration::from_nanos(wait);
         }
         let deadline = this.deadline.tick();
-        if (known == Deadline::Unknown || clock.is_altered()) && deadline <= clock.now() {
-            return Ok(Poll::Ready(()));
-        }
-        match this.entry.arm(timers.local_shard(), deadline, waker) {
+        let length = match known {
+            Deadline::Ahead(length) if !clock.is_altered() => length,
+            _ => match deadline.saturating_sub(clock.now()) {
+                0 => return Ok(Poll::Ready(())),
+                wait => Length::of(wait),
+            },
+        };
+        match this.entry.arm(timers.local_shard(length), deadline, waker) {
             Ok(()) => Ok(Poll::Pending),
             Err(Closed) if clock.is_altered() => Ok(Poll::Ready(())),
             Err(Closed) => Err(Closed),

@@ -9,7 +9,9 @@ use gmp_scheduler::budget;
 use pin_project_lite::pin_project;
 
 use super::error::Elapsed;
+use super::instant::ticks;
 use super::sleep::Deadline;
+use super::timers::Length;
 use super::{Instant, Sleep, sleep, sleep_until};
 
 /// Gives `future` until `duration` from this call to finish, and otherwise returns [`Elapsed`].
@@ -26,9 +28,9 @@ use super::{Instant, Sleep, sleep, sleep_until};
 /// ```
 #[inline]
 pub fn timeout<F: IntoFuture>(duration: Duration, future: F) -> Timeout<F::IntoFuture> {
-    let known = match duration.is_zero() {
-        true => Deadline::Unknown,
-        false => Deadline::Ahead,
+    let known = match ticks(duration) {
+        0 => Deadline::Unknown,
+        wait => Deadline::Ahead(Length::of(wait)),
     };
     Timeout::new(sleep(duration), known, future.into_future())
 }

@@ -1,7 +1,11 @@
-//! All the timers of one runtime: a shard for each P, and the clock that they go by.
+//! All the timers of one runtime: two shards for each P, and the clock that they go by.
+//!
+//! Waking a thread for each timer is what makes a short sleep precise. But the idle timeouts of many
+//! connections would then keep a core busy with nothing but waking. So long timers have a shard of
+//! their own, and an M that goes to sleep stays asleep for at least [`REST`] as far as they are
+//! concerned. Deadlines stay exact: a lone long timer is on time, and so is any that a busy P finds.
 
 use std::cell::Cell;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock};
 use std::task::Waker;
@@ -22,6 +26,13 @@ const MIN_FIRED: usize = 8;
 /// A guess: several rounds of short polls, and less than it takes to wake a thread and back.
 const OWNER_FIRST: Tick = 20_000;
 
+/// A timer of this length or more is long: [`REST`] is at most a twentieth of it.
+const LONG: Tick = 10_000_000;
+
+/// The shortest sleep that a long timer can cause. In the `trickle` workload, 40,000 timers a second
+/// took three quarters of a core without it.
+const REST: Tick = 500_000;
+
 /// The shards of runtimes that are gone. See [shards-are-immortal] in [`super::shard`].
 static SPARE: LazyLock<Mutex<Vec<&'static Shard>>> = LazyLock::new(Mutex::default);
 
@@ -34,10 +45,28 @@ thread_local! {
     };
 }
 
+/// Which of a P's shards a timer belongs in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Length {
+    /// First, since of two timers that are due together it is the long one that may be overdue.
+    Long,
+    Short,
+}
+
+impl Length {
+    #[inline]
+    pub(super) fn of(wait: Tick) -> Self {
+        if wait < LONG { Self::Short } else { Self::Long }
+    }
+}
+
+/// One P's shards, by [`Length`].
+type Pair = [&'static Shard; 2];
+
 #[derive(Debug)]
 pub(crate) struct Timers {
     /// A power of two of them.
-    shards: Box<[&'static Shard]>,
+    pairs: Box<[Pair]>,
     alarm: Arc<Alarm>,
     clock: Arc<Clock>,
 }
@@ -51,10 +80,12 @@ impl Timers {
             shard.open(Arc::clone(&alarm));
             shard
         };
-        let shards = (0..procs.next_power_of_two()).map(open).collect();
+        let pairs = (0..procs.next_power_of_two())
+            .map(|_| [(); 2].map(open))
+            .collect();
         let clock = Clock::new(|| Instant::system_now().tick(), Arc::clone(&alarm));
         Self {
-            shards,
+            pairs,
             alarm,
             clock: Arc::new(clock),
         }
@@ -65,34 +96,33 @@ impl Timers {
         &self.clock
     }
 
-    /// The shard in which this thread arms timers.
+    /// The shard in which this thread arms a timer of `length`.
     #[inline]
-    pub(super) fn local_shard(&self) -> &'static Shard {
-        self.shard(gmp_scheduler::current_proc().unwrap_or_else(|| TURN.get()))
+    pub(super) fn local_shard(&self, length: Length) -> &'static Shard {
+        self.pair(gmp_scheduler::current_proc().unwrap_or_else(|| TURN.get()))[length as usize]
     }
 
     #[inline]
-    fn shard(&self, number: usize) -> &'static Shard {
-        self.shards[number & (self.shards.len() - 1)]
+    fn pair(&self, number: usize) -> Pair {
+        self.pairs[number & (self.pairs.len() - 1)]
+    }
+
+    fn shards(&self) -> impl Iterator<Item = &'static Shard> {
+        self.pairs.as_flattened().iter().copied()
     }
 
     /// Whether there may be a timer.
     pub(crate) fn is_expecting(&self) -> bool {
-        self.floor() != NEVER
-    }
-
-    fn floor(&self) -> Tick {
-        let floors = self.shards.iter().map(|shard| shard.floor());
-        floors.fold(NEVER, Tick::min)
+        least_floor(self.shards()) != NEVER
     }
 
     /// Fires about `room` due timers, of P number `proc` and of one other in turn. Returns the room
     /// that is left. With no timers in either it reads no clock.
     #[inline]
     pub(crate) fn fire_some(&self, proc: usize, room: usize) -> usize {
-        let own = self.shard(proc);
-        let other = self.shard(TURN.replace(TURN.get().wrapping_add(1)));
-        if own.floor() == NEVER && other.floor() == NEVER {
+        let own = self.pair(proc);
+        let other = self.pair(TURN.replace(TURN.get().wrapping_add(1)));
+        if least_floor(own).min(least_floor(other)) == NEVER {
             return room;
         }
         let now = self.clock.now();
@@ -106,33 +136,52 @@ impl Timers {
         fire(other, now.saturating_sub(wait), room)
     }
 
-    /// Fires about `room` due timers from all shards, starting with that of P number `proc`.
+    /// Fires about `room` due timers from all shards, starting with those of P number `proc`.
     /// Returns the room that is left.
     pub(crate) fn fire_all(&self, proc: usize, room: usize) -> usize {
         if !self.is_expecting() {
             return room;
         }
         let now = self.clock.now();
-        let shards = (0..self.shards.len()).map(|step| self.shard(proc + step));
-        shards.fold(room, |room, shard| fire(shard, now, room))
+        let pairs = (0..self.pairs.len()).map(|step| self.pair(proc + step));
+        pairs.fold(room, |room, pair| fire(pair, now, room))
+    }
+
+    /// Fires every timer that is due, however many there are.
+    pub(super) fn catch_up(&self) {
+        let now = self.clock.now();
+        while least_floor(self.shards()) <= now {
+            self.fire_all(0, usize::MAX);
+        }
     }
 
     /// Calls `sleep` with the time to the next deadline, and interrupts it for an earlier one.
     pub(crate) fn sleep(&self, sleep: impl FnOnce(Option<Duration>)) {
+        let now = self.clock.now();
+        let wake_by = || {
+            let [long, short] = [Length::Long, Length::Short]
+                .map(|length| least_floor(self.pairs.iter().map(|pair| pair[length as usize])));
+            let rest = if long > now {
+                now.saturating_add(REST)
+            } else {
+                now
+            };
+            short.min(long.max(rest))
+        };
         let until_due = |until: Tick| {
-            let left = until.saturating_sub(self.clock.now());
+            let left = until.saturating_sub(now);
             let comes = left == 0 || (until != NEVER && !self.clock.is_paused());
             sleep(comes.then(|| Duration::from_nanos(left)));
         };
-        self.alarm.sleep(|| self.floor(), until_due);
+        self.alarm.sleep(wake_by, until_due);
     }
 
     /// The earliest deadline of a timer that has not been cancelled.
     pub(crate) fn next_deadline(&self) -> Tick {
         loop {
-            let lowest = self.shards.iter().min_by_key(|shard| shard.floor());
+            let lowest = self.shards().min_by_key(|shard| shard.floor());
             let deadline = lowest.map_or(NEVER, |shard| shard.tighten());
-            if deadline <= self.floor() {
+            if deadline <= least_floor(self.shards()) {
                 return deadline;
             }
         }
@@ -145,7 +194,7 @@ impl Timers {
             true => Orphans::Fire,
             false => Orphans::Disarm,
         };
-        let wakers = self.shards.iter().flat_map(|shard| shard.close(orphans));
+        let wakers = self.shards().flat_map(|shard| shard.close(orphans));
         wakers.for_each(wake);
     }
 }
@@ -153,17 +202,24 @@ impl Timers {
 impl Drop for Timers {
     fn drop(&mut self) {
         self.shutdown();
-        SPARE.lock().extend(&self.shards);
+        SPARE.lock().extend(self.shards());
     }
 }
 
 #[inline]
-fn fire(shard: &Shard, now: Tick, room: usize) -> usize {
-    let due = std::iter::from_fn(|| shard.fire_next(now));
-    room.saturating_sub(due.take(room.max(MIN_FIRED)).map(wake).count())
+fn least_floor(shards: impl IntoIterator<Item = &'static Shard>) -> Tick {
+    shards.into_iter().map(Shard::floor).fold(NEVER, Tick::min)
+}
+
+#[inline]
+fn fire(pair: Pair, now: Tick, room: usize) -> usize {
+    pair.into_iter().fold(room, |room, shard| {
+        let due = std::iter::from_fn(|| shard.fire_next(now));
+        room.saturating_sub(due.take(room.max(MIN_FIRED)).map(wake).count())
+    })
 }
 
 /// A waker that panics has been reported by the panic hook, and is no concern of other timers.
 fn wake(waker: Waker) {
-    let _ = catch_unwind(AssertUnwindSafe(|| waker.wake()));
+    gmp_scheduler::contain_panic(|| waker.wake());
 }

@@ -8,7 +8,8 @@
 //! to lower levels. A timer moves at most once a level, and one that is cancelled early never.
 //!
 //! Buckets are arrays, not linked lists, so that dealing one out overlaps its cache misses. Each
-//! timer is told its [`Place`] whenever it moves, which makes removal a `swap_remove`.
+//! timer is told its [`Place`] whenever it moves, which makes removal a `swap_remove`. A large
+//! bucket is dealt out over many calls, so that no call takes long however many timers there are.
 
 use std::mem;
 
@@ -27,6 +28,9 @@ const DUE: usize = LEVELS * SLOTS;
 
 /// The capacity that an emptied bucket keeps, so that steady traffic does not allocate.
 const KEPT: usize = 16;
+
+/// How many timers one call deals out of a bucket: some tens of microseconds of work.
+const HAND: usize = 1024;
 
 /// Where a timer is: its bucket, and its index there. The top bit is always clear.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,6 +55,9 @@ impl Place {
 /// A timer that remembers where the wheel has put it.
 pub(crate) trait Placed {
     fn moved_to(&self, place: Place);
+
+    /// Says that it is among the next thousand or so to be popped.
+    fn is_near(&self);
 }
 
 /// Timers, in order of deadline.
@@ -62,6 +69,8 @@ pub(crate) struct Wheel<T> {
     occupied: u32,
     /// Allocated on first use: most programs need two or three.
     levels: [Option<Box<Level<T>>>; LEVELS],
+    /// A bucket that the cursor has entered, and that still holds timers. Nothing pops meanwhile.
+    dealing: Option<usize>,
     /// Timers whose deadline is the cursor, the first to be armed last.
     due: Vec<(Tick, T)>,
 }
@@ -100,6 +109,7 @@ impl<T: Placed> Wheel<T> {
             cursor: 0,
             occupied: 0,
             levels: [const { None }; LEVELS],
+            dealing: None,
             due: Vec::new(),
         }
     }
@@ -140,21 +150,37 @@ impl<T: Placed> Wheel<T> {
     }
 
     /// Takes out the earliest timer, if its deadline is `now` or before.
+    ///
+    /// It also gives `None` after a step of a long search. The floor is then `now` or before.
     pub(crate) fn pop(&mut self, now: Tick) -> Option<T> {
         while self.floor() <= now {
-            if let Some((_, timer)) = self.due.pop() {
+            if self.dealing.is_none()
+                && let Some((_, timer)) = self.due.pop()
+            {
                 trim(&mut self.due);
                 return Some(timer);
             }
-            let first = self.first_bucket()?;
-            self.deal_out(first);
+            let number = self.dealing.or_else(|| self.first_bucket())?;
+            self.deal_out(number);
+            if self.dealing.is_some() {
+                break;
+            }
         }
         None
     }
 
+    /// Every timer, in no order.
+    pub(crate) fn into_timers(self) -> impl Iterator<Item = T> {
+        let levels = self.levels.into_iter().flatten();
+        let waiting = levels
+            .flat_map(|level| level.buckets)
+            .flat_map(|bucket| bucket.timers);
+        self.due.into_iter().chain(waiting).map(|(_, timer)| timer)
+    }
+
     /// A time before which nothing is due. Cancelled timers may leave it too early.
     pub(crate) fn floor(&mut self) -> Tick {
-        if !self.due.is_empty() {
+        if self.dealing.is_some() || !self.due.is_empty() {
             return self.cursor;
         }
         let first = self.first_bucket();
@@ -163,34 +189,40 @@ impl<T: Placed> Wheel<T> {
 
     /// Raises [`floor`](Self::floor) to the earliest deadline, by reading a whole bucket.
     pub(crate) fn tighten(&mut self) {
-        if let Some(first) = self.first_bucket() {
+        if let (None, Some(first)) = (self.dealing, self.first_bucket()) {
             let bucket = self.bucket(first);
             let deadlines = bucket.timers.iter().map(|(deadline, _)| *deadline);
             bucket.floor = deadlines.fold(NEVER, Tick::min);
         }
     }
 
-    /// Moves the cursor to the floor of the first bucket, and empties that bucket.
-    fn deal_out(&mut self, first: usize) {
-        let bucket = self.bucket(first);
+    /// Moves the cursor to the floor of the earliest bucket, and takes a hand of timers from it.
+    fn deal_out(&mut self, number: usize) {
+        let bucket = self.bucket(number);
         let mut timers = mem::take(&mut bucket.timers);
         self.cursor = bucket.floor;
-        self.mark_empty(first);
-        for (deadline, timer) in timers.drain(..) {
+        if self.dealing.is_none() && timers.len() <= HAND {
+            timers.iter().for_each(|(_, timer)| timer.is_near());
+        }
+        let first_due = self.due.len();
+        for (deadline, timer) in timers.drain(timers.len().saturating_sub(HAND)..) {
             if deadline == self.cursor {
                 self.due.push((deadline, timer));
             } else {
+                // It now shares this level's digit with the cursor, so it goes to a lower one.
                 self.insert(deadline, timer);
             }
         }
-        self.due.reverse();
-        for (index, (_, timer)) in self.due.iter().enumerate() {
+        self.due[first_due..].reverse();
+        for (index, (_, timer)) in self.due.iter().enumerate().skip(first_due) {
             timer.moved_to(Place::new(DUE, index));
         }
-        // What was left shared this level's digit with the cursor, so none of it came back here.
-        if timers.capacity() <= KEPT {
-            self.bucket(first).timers = timers;
+        self.dealing = Some(number);
+        if timers.is_empty() {
+            self.mark_empty(number);
         }
+        trim(&mut timers);
+        self.bucket(number).timers = timers;
     }
 
     fn first_bucket(&self) -> Option<usize> {
@@ -201,6 +233,7 @@ impl<T: Placed> Wheel<T> {
 
     #[inline]
     fn mark_empty(&mut self, number: usize) {
+        self.dealing.take_if(|dealing| *dealing == number);
         let level = self.level(number);
         level.buckets[number % SLOTS].floor = NEVER;
         level.occupied &= !(1 << (number % SLOTS));

@@ -95,6 +95,7 @@ fn the_clock_waits_for_whatever_is_running() {
         dawdle();
         gmp::spawn(async { dawdle() }).await.unwrap();
         gmp::task::block_in_place(dawdle);
+        gmp::task::spawn_blocking(dawdle).await.unwrap();
         assert_eq!((start.elapsed(), wakes.get()), (Duration::ZERO, 0));
     });
 }
@@ -120,6 +121,58 @@ fn a_nested_block_on_lets_the_clock_jump() {
         gmp::block_on(async { gmp::block_on(sleep(HOUR)) });
         assert_eq!(start.elapsed(), HOUR);
     });
+}
+
+#[test]
+fn a_blocking_job_that_waits_for_a_timer_lets_the_clock_jump() {
+    everywhere(paused_runtime, || async {
+        let start = Instant::now();
+        let job = || gmp::block_on(sleep(HOUR));
+        gmp::task::spawn_blocking(job).await.unwrap();
+        assert_eq!(start.elapsed(), HOUR);
+    });
+}
+
+#[test]
+fn a_job_started_before_the_pause_holds_the_clock() {
+    everywhere(runtime, || async {
+        let job = gmp::task::spawn_blocking(dawdle);
+        time::pause();
+        timeout(HOUR, job).await.unwrap().unwrap();
+    });
+}
+
+/// A write to a Unix socket makes its peer ready before it returns, which loopback TCP need not.
+#[cfg(unix)]
+#[test]
+fn a_ready_socket_comes_before_a_jump() {
+    use gmp::io::{AsyncReadExt, AsyncWriteExt};
+
+    everywhere(paused_runtime, || async {
+        let (mut client, mut server) = gmp::net::UnixStream::pair().unwrap();
+        gmp::spawn(async move {
+            while let Ok(byte) = server.read_u8().await {
+                server.write_u8(byte).await.unwrap();
+            }
+        });
+        for byte in 0..200 {
+            client.write_u8(byte).await.unwrap();
+            let echoed = timeout(HOUR, client.read_u8()).await;
+            assert_eq!(echoed.unwrap().unwrap(), byte);
+        }
+        assert!(timeout(HOUR, client.read_u8()).await.is_err());
+    });
+}
+
+#[test]
+fn an_entry_attribute_can_start_paused() {
+    #[gmp::main(start_paused = true)]
+    async fn slept() -> Duration {
+        let start = Instant::now();
+        sleep(HOUR).await;
+        start.elapsed()
+    }
+    assert_eq!(watchdog(slept), HOUR);
 }
 
 #[test]

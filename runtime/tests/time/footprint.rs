@@ -103,7 +103,7 @@ fn memory_comes_back_after_a_burst_has_fired() {
 /// async-std 773.
 #[cfg(target_os = "linux")]
 #[test]
-fn an_idle_runtime_with_a_long_timer_never_wakes() {
+fn an_idle_runtime_with_a_long_timer_and_a_listener_never_wakes() {
     use std::fs;
 
     /// How often each thread of the runtime has been switched out. Empty if one is running.
@@ -126,6 +126,10 @@ fn an_idle_runtime_with_a_long_timer_never_wakes() {
     let mut builder = Builder::new();
     let rt = builder.procs(2).thread_name("idler").build().unwrap();
     rt.spawn(sleep(HOUR));
+    let listener = rt
+        .block_on(gmp::net::TcpListener::bind("127.0.0.1:0"))
+        .unwrap();
+    rt.spawn(async move { listener.accept().await });
     rt.block_on(sleep(crate::ms(1)));
     crate::support::eventually("every thread sleeps undisturbed", || {
         let before = activity();

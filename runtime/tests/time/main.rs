@@ -11,6 +11,7 @@ mod order;
 mod scheduling;
 mod sleep;
 mod timeout;
+mod wheel;
 
 use std::pin::Pin;
 use std::sync::Arc;

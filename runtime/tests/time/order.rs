@@ -23,7 +23,7 @@ enum Step {
 }
 
 /// From a nanosecond to weeks, every magnitude as likely, with ties and powers of two.
-fn span() -> impl Strategy<Value = Duration> {
+pub fn span() -> impl Strategy<Value = Duration> {
     let nanos = prop_oneof![
         (0..52u32, any::<u64>()).prop_map(|(bits, random)| 1 + random % (1 << bits)),
         (1..52u32, 0..3u64).prop_map(|(bits, near)| (1 << bits) - 1 + near),
@@ -113,13 +113,17 @@ async fn run(steps: Vec<Step>) -> (Firings, Firings) {
     (fired, expected)
 }
 
-proptest! {
-    #![proptest_config(Config {
-        cases: 100,
+pub fn seeded(cases: u32) -> Config {
+    Config {
+        cases,
         rng_seed: RngSeed::Fixed(4),
         failure_persistence: None,
         ..Config::default()
-    })]
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(100))]
 
     #[test]
     fn timers_fire_exactly_when_a_sorted_list_says(steps in prop::collection::vec(step(), 0..300)) {

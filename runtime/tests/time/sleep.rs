@@ -11,7 +11,7 @@ use crate::{
 #[test]
 fn a_sleep_is_never_early() {
     everywhere(runtime, || async {
-        for micros in [0, 1, 7, 100, 300, 999, 1000, 1001, 2500] {
+        for micros in [0, 1, 7, 100, 300, 999, 1000, 1001, 2500, 10_100] {
             let length = Duration::from_micros(micros);
             let start = std::time::Instant::now();
             sleep(length).await;
