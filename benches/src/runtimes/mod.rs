@@ -10,7 +10,7 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 
 pub use self::async_executor::{AsyncExecutor, AsyncExecutorIo, AsyncExecutorStatic};
-pub use self::gmp::{Gmp, GmpNoHandoff};
+pub use self::gmp::{Gmp, GmpNoHandoff, WithHandoff};
 pub use self::tokio::{Tokio, TokioCurrentThread};
 use crate::{Contender, Outcome, Params};
 

@@ -5,6 +5,7 @@ pub mod fs;
 pub mod handoff;
 pub mod net;
 pub mod scheduler;
+pub mod time;
 pub mod window;
 
 use crate::Workload;
@@ -19,6 +20,7 @@ const FAMILIES: &[Family] = &[
     ("net", net::workloads),
     ("window", window::workloads),
     ("fs", fs::workloads),
+    ("time", time::workloads),
 ];
 
 /// Every workload, family by family.
