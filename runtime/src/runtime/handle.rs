@@ -113,7 +113,7 @@ impl Handle {
 
     /// What the runtime has done so far, and what waits now.
     pub fn stats(&self) -> Stats {
-        self.scheduler().stats()
+        Stats::of(self)
     }
 
     /// The load on the pool behind [`spawn_blocking`](Self::spawn_blocking). It counts a job as

@@ -24,11 +24,13 @@ mod host;
 mod owner;
 mod procs;
 mod stalls;
+mod stats;
 
 pub use builder::Builder;
 pub use current::EnterGuard;
-pub use gmp_scheduler::{ProcStats, Stall, StallKind, Stats, TaskInfo, ThreadStats};
+pub use gmp_scheduler::{ProcStats, Stall, StallKind, TaskInfo, ThreadStats};
 pub use handle::Handle;
 pub(crate) use handle::WeakHandle;
 pub(crate) use host::ThreadSettings;
 pub use owner::{Runtime, ShutdownReport};
+pub use stats::Stats;

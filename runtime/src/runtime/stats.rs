@@ -1,0 +1,43 @@
+//! A snapshot of a whole runtime.
+
+use super::{Handle, ProcStats, ThreadStats};
+
+/// What [`Handle::stats`] returns. The figures are read one after another while the runtime runs,
+/// so they add up exactly only when it is idle.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Stats {
+    /// One entry per P.
+    pub procs: Vec<ProcStats>,
+    /// Work done on no current P: by the reserve P, and by Ps that `set_procs` has removed.
+    pub other_procs: ProcStats,
+    /// Tasks spawned by threads that hold no P of this runtime.
+    pub outside_spawns: u64,
+    /// Tasks waiting in the global queues.
+    pub global_queued: usize,
+    /// Ps that no thread holds.
+    pub idle_procs: usize,
+    /// The threads that run tasks.
+    pub threads: ThreadStats,
+    total: ProcStats,
+}
+
+impl Stats {
+    pub(super) fn of(runtime: &Handle) -> Self {
+        let scheduler = runtime.scheduler().stats();
+        Self {
+            total: scheduler.total(),
+            procs: scheduler.procs,
+            other_procs: scheduler.other_procs,
+            outside_spawns: scheduler.outside_spawns,
+            global_queued: scheduler.global_queued,
+            idle_procs: scheduler.idle_procs,
+            threads: scheduler.threads,
+        }
+    }
+
+    /// The sum over all Ps, past and present.
+    pub fn total(&self) -> ProcStats {
+        self.total
+    }
+}
