@@ -12,7 +12,8 @@
 //! | Signal or meet | [`Notify`], [`Barrier`] |
 //!
 //! The channel and the two groups are gmp's own. The rest are tokio's and tokio-util's very types,
-//! which need no tokio runtime. Everything here but [`TaskGroup`] works on any executor.
+//! which need no tokio runtime. Ours work on any executor too, and use a gmp runtime only to spawn
+//! a task or to time a send.
 
 mod blocking;
 mod chan;

@@ -10,7 +10,8 @@ use gmp_scheduler::budget;
 
 use super::blocking::block;
 use super::chan::{Chan, Closed, Sending, State, Watching};
-use super::{SendError, TrySendError};
+use super::{SendError, SendTimeoutError, TrySendError};
+use crate::time::{Duration, timeout};
 
 /// The sending end of a [`channel`](super::channel). Dropping the last clone closes the channel.
 pub struct Sender<T> {
@@ -34,6 +35,15 @@ impl<T> Sender<T> {
         SendFuture {
             sending: Sending::new(&self.chan, 1),
             value: Some(value),
+        }
+    }
+
+    /// Like [`send`](Self::send), but gives the value back if there is no room within `limit`.
+    pub async fn send_timeout(&self, value: T, limit: Duration) -> Result<(), SendTimeoutError<T>> {
+        let mut send = self.send(value);
+        match timeout(limit, &mut send).await {
+            Ok(sent) => sent.map_err(|SendError(value)| SendTimeoutError::Closed(value)),
+            Err(_elapsed) => Err(SendTimeoutError::Timeout(send.take_value())),
         }
     }
 

@@ -44,16 +44,7 @@ fn many_senders_and_receivers_pass_each_value_once_and_in_order() {
                     got
                 })
             });
-            let mut all = Vec::new();
-            for receiver in receivers {
-                let mut got = receiver.await.unwrap();
-                got.sort_by_key(|&(sender, _)| sender);
-                assert!(got.is_sorted());
-                all.append(&mut got);
-            }
-            all.sort_unstable();
-            let sent = (0..8).flat_map(|sender| (0..1000).map(move |n| (sender, n)));
-            assert!(all.into_iter().eq(sent));
+            crate::assert_each_once_and_in_order(receivers, 8, 1000).await;
         }
     });
 }
