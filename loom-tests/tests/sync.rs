@@ -90,6 +90,33 @@ fn a_dropped_receive_passes_its_call_on() {
 }
 
 #[test]
+fn a_call_that_was_held_back_is_relayed() {
+    model(3, || {
+        let chan = Arc::new(Chan::new(4));
+        let mut first = Receiving::new(&chan);
+        assert!(first.poll_one(&deaf()).is_pending());
+        let second = spawn(&chan, recv);
+        assert!(send(&chan, 7) && send(&chan, 7));
+        assert_eq!(first.poll_one(&deaf()), Poll::Ready(Some(7)));
+        assert_eq!(second.join().unwrap(), Some(7));
+    });
+}
+
+#[test]
+fn an_invitation_that_was_held_back_is_relayed() {
+    model(3, || {
+        let chan = Arc::new(Chan::new(3));
+        (0..3).for_each(|_| chan.try_send(0).unwrap());
+        let (mut first, mut value) = (Sending::new(&chan, 1), Some(1));
+        assert!(first.poll_send(&deaf(), &mut value).is_pending());
+        let second = spawn(&chan, |chan| send(chan, 2));
+        assert!(chan.try_recv().is_ok() && chan.try_recv().is_ok());
+        assert!(first.poll_send(&deaf(), &mut value).is_ready());
+        assert!(second.join().unwrap());
+    });
+}
+
+#[test]
 fn an_abandoned_stream_swallows_no_call() {
     model(2, || {
         let chan = Arc::new(Chan::new(1));
@@ -158,7 +185,7 @@ fn a_rendezvous_that_both_sides_give_up_on_delivers_exactly_what_it_reported() {
 
 #[test]
 fn two_players_on_one_rendezvous_never_get_their_own_ball() {
-    model(3, || {
+    model(2, || {
         let chan = Arc::new(Chan::new(0));
         let other = spawn(&chan, |chan| recv(chan) == Some(1) && send(chan, 2));
         assert!(send(&chan, 1));

@@ -56,7 +56,8 @@ pub mod futures {
 /// Go's channel: it holds up to `capacity` values, and both of its ends can be cloned.
 ///
 /// Capacity 0 makes a rendezvous, where a send completes only once a receiver has asked for a
-/// value. Memory is taken as values arrive, so a huge capacity costs nothing.
+/// value. At any capacity, a waiting [`recv`](Receiver::recv) lets one more send through.
+/// Memory is taken as values arrive, so a huge capacity costs nothing.
 ///
 /// The channel closes when either end calls `close`, or when the last handle of either end is
 /// dropped. Sends then give their value back, and receives drain what is queued. When the last

@@ -180,7 +180,8 @@ macro_rules! receiver {
 }
 
 receiver! {
-    /// The one receiver of a [`channel`]. Dropping it closes the channel and drops the values in it.
+    /// The one receiver of a [`channel`]. Dropping it closes the channel and drops the values in
+    /// it.
     Receiver
 }
 

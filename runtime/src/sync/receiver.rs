@@ -102,7 +102,9 @@ impl<T> Receiver<T> {
 
     /// Withdraws the wait that a pending `poll_recv` left behind.
     pub(super) fn stop_polling(&mut self) {
-        self.chan.cancel_receive(Via::Handle, &mut self.place);
+        if self.place.is_held() {
+            self.chan.cancel_receive(Via::Handle, &mut self.place);
+        }
     }
 
     /// Closes the channel, as [`Sender::close`](super::Sender::close) does.
@@ -115,12 +117,12 @@ impl<T> Receiver<T> {
         self.chan.read(State::is_closed)
     }
 
-    /// How many values are queued.
+    /// How many values are in the buffer: Go's `len`. Never more than the capacity.
     pub fn len(&self) -> usize {
         self.chan.read(State::len)
     }
 
-    /// Whether no value is queued.
+    /// Whether [`len`](Self::len) is 0.
     pub fn is_empty(&self) -> bool {
         self.len() == 0
     }

@@ -24,12 +24,13 @@ impl<T> Sender<T> {
         Self { chan }
     }
 
-    /// Sends a value, waiting in turn for room. If the channel is closed, the error holds the value.
+    /// Sends a value, waiting in turn for room. If the channel is closed, the error holds the
+    /// value.
     ///
     /// # Cancellation
     ///
-    /// If the future is dropped before it completes, the value was not delivered and is dropped with
-    /// it. To keep the value in that case, [`reserve`](Self::reserve) first.
+    /// If the future is dropped before it completes, the value was not delivered and is dropped
+    /// with it. To keep the value in that case, [`reserve`](Self::reserve) first.
     #[inline]
     pub fn send(&self, value: T) -> SendFuture<'_, T> {
         SendFuture {
@@ -82,12 +83,12 @@ impl<T> Sender<T> {
         self.chan.read(State::is_closed)
     }
 
-    /// How many values are queued.
+    /// How many values are in the buffer: Go's `len`. Never more than the capacity.
     pub fn len(&self) -> usize {
         self.chan.read(State::len)
     }
 
-    /// Whether no value is queued.
+    /// Whether [`len`](Self::len) is 0.
     pub fn is_empty(&self) -> bool {
         self.len() == 0
     }

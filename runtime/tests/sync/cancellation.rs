@@ -103,6 +103,20 @@ fn a_receive_forgotten_at_a_rendezvous_holds_one_value_back_until_the_close() {
 }
 
 #[test]
+fn a_crowd_of_forgotten_futures_does_not_stop_a_busy_channel() {
+    let (tx, rx) = channel(1000);
+    (0..5).for_each(|_| mem::forget(waiting(rx.recv())));
+    let receive = waiting(rx.recv());
+    while tx.try_send(0).is_ok() {}
+    assert_eq!(receive.finish(), Some(0));
+
+    (0..5).for_each(|_| mem::forget(waiting(tx.send(0))));
+    let send = waiting(tx.send(0));
+    while rx.try_recv().is_ok() {}
+    assert_eq!(send.finish(), Ok(()));
+}
+
+#[test]
 fn a_forgotten_receive_costs_a_sole_receiver_nothing() {
     let (tx, mut rx) = mpsc::channel(1);
     mem::forget(waiting(rx.recv()));

@@ -23,6 +23,38 @@ fn a_receive_makes_room_for_the_sender_that_waits_and_for_no_other() {
 }
 
 #[test]
+fn a_waiting_receiver_takes_a_value_beyond_the_capacity() {
+    let (tx, rx) = channel(1);
+    let receive = waiting(rx.recv());
+    assert_eq!([1, 2].map(|n| tx.try_send(n)), [Ok(()); 2]);
+    assert_eq!((tx.try_send(3), tx.len()), (Err(TrySendError::Full(3)), 1));
+    assert_eq!(receive.finish(), Some(1));
+    assert_eq!(tx.try_send(3), Err(TrySendError::Full(3)));
+}
+
+#[test]
+fn a_burst_reaches_every_waiting_receiver_though_each_takes_only_one() {
+    let (tx, rx) = unbounded();
+    let receives: Vec<_> = (0..200).map(|_| waiting(rx.recv())).collect();
+    (0..200).for_each(|n| tx.send(n).unwrap());
+    assert!(receives.iter().filter(|r| r.is_woken()).count() < 10);
+    let received = receives.into_iter().map(|receive| receive.finish());
+    assert!(received.eq((0..200).map(Some)));
+}
+
+#[test]
+fn a_long_line_of_senders_is_served_in_order_however_eager_the_newcomers() {
+    let (tx, rx) = channel(100);
+    (0..100).for_each(|_| tx.try_send(0).unwrap());
+    let sends: Vec<_> = (0..50).map(|_| waiting(tx.send(1))).collect();
+    for send in sends {
+        assert_eq!(at_once(rx.recv_many(&mut Vec::new(), 10)), 10);
+        while tx.try_send(0).is_ok() {}
+        assert_eq!(send.finish(), Ok(()));
+    }
+}
+
+#[test]
 fn queued_values_are_received_after_a_close() {
     let (tx, rx) = channel(2);
     at_once(tx.send(1)).unwrap();

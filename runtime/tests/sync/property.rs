@@ -66,7 +66,9 @@ impl<'a> World<'a> {
             Step::TrySend => self.expected.extend(tx.try_send(n).ok().map(|()| n)),
             Step::TryRecv => match rx.try_recv() {
                 Ok(n) => assert_eq!(Some(n), self.expected.pop_front()),
-                Err(_) if tx.max_capacity() == 0 => assert!(rx.len() <= self.waiting(false)),
+                Err(_) if tx.max_capacity() == 0 => {
+                    assert!(self.expected.len() <= self.waiting(false))
+                }
                 Err(_) => assert!(self.expected.is_empty()),
             },
             Step::Poll(which) if count > 0 => self.poll(which % count),
@@ -75,12 +77,10 @@ impl<'a> World<'a> {
             Step::Settle => self.settle(),
         }
         self.most_receives = self.most_receives.max(self.waiting(false));
-        assert_eq!(rx.len(), self.expected.len());
-        let bound = match tx.max_capacity() {
-            0 => self.most_receives + 1, // One for a `try_recv`.
-            capacity => capacity,
-        };
-        assert!(rx.len() <= bound);
+        let (held, capacity) = (self.expected.len(), tx.max_capacity());
+        assert_eq!(rx.len(), held.min(capacity));
+        // At a rendezvous, a `try_recv` admits one.
+        assert!(held <= capacity.max(1) + self.most_receives);
     }
 
     fn start(&mut self, is_send: bool, future: impl Future<Output = Done> + 'a) {
@@ -116,7 +116,7 @@ impl<'a> World<'a> {
 
 proptest! {
     #![proptest_config(ProptestConfig {
-        cases: 2000,
+        cases: 4000,
         rng_seed: RngSeed::Fixed(1),
         failure_persistence: None,
         ..ProptestConfig::default()
@@ -124,7 +124,9 @@ proptest! {
 
     #[test]
     fn no_value_wake_or_slot_is_ever_lost(
-        capacity in 0..4_usize,
+        capacity in prop::sample::select(vec![0, 0, 1, 2, 8, 64]),
+        start_full: bool,
+        waiters in 0..12_usize,
         steps in prop::collection::vec(step(), 0..80),
     ) {
         let (tx, rx) = channel(capacity);
@@ -135,7 +137,12 @@ proptest! {
             expected: VecDeque::new(),
             most_receives: 0,
         };
-        for (n, step) in steps.into_iter().enumerate() {
+        // Long lines are rare by chance, so start with one.
+        let (opening, count) = match start_full {
+            true => (Step::Send, capacity + waiters),
+            false => (Step::Recv, waiters),
+        };
+        for (n, step) in std::iter::repeat_n(opening, count).chain(steps).enumerate() {
             world.take(step, n);
         }
         world.settle();

@@ -1,5 +1,7 @@
 //! Channel libraries behind one interface, with static dispatch.
 
+use std::fmt::Debug;
+
 use crate::runtimes::Sendable;
 
 /// A bounded channel of numbers.
@@ -9,14 +11,24 @@ pub trait Channel: 'static {
 
     fn bounded(capacity: usize) -> (Self::Tx, Self::Rx);
 
-    /// Panics if the channel is closed.
-    fn send(tx: &mut Self::Tx, value: u64) -> impl Future<Output = ()> + Send;
+    fn send(tx: &mut Self::Tx, value: u64) -> impl Future<Output = Result<(), impl Debug>> + Send;
 
-    fn recv(rx: &mut Self::Rx) -> impl Future<Output = Option<u64>> + Send;
+    /// Gives an `Option` or a `Result`, so that no library's future needs a wrapper.
+    fn recv(rx: &mut Self::Rx) -> impl Future<Output: Received> + Send;
 }
 
+/// What a receive returns.
+pub trait Received: IntoIterator<Item = u64> + Sized + Send {
+    /// `None` if the channel is closed.
+    fn number(self) -> Option<u64> {
+        self.into_iter().next()
+    }
+}
+
+impl<T: IntoIterator<Item = u64> + Send> Received for T {}
+
 macro_rules! channel {
-    ($name:ident: $bounded:path => ($tx:ty, $rx:ty), $send:ident, $recv:ident $(.$ok:ident())?) => {
+    ($name:ident: $bounded:path => ($tx:ty, $rx:ty), $send:ident, $recv:ident) => {
         pub struct $name;
 
         impl Channel for $name {
@@ -27,12 +39,12 @@ macro_rules! channel {
                 $bounded(capacity)
             }
 
-            async fn send(tx: &mut $tx, value: u64) {
-                tx.$send(value).await.expect("the channel is open");
+            fn send(tx: &mut $tx, value: u64) -> impl Future<Output = Result<(), impl Debug>> {
+                tx.$send(value)
             }
 
-            async fn recv(rx: &mut $rx) -> Option<u64> {
-                rx.$recv().await$(.$ok())?
+            fn recv(rx: &mut $rx) -> impl Future<Output: Received> {
+                rx.$recv()
             }
         }
     };
@@ -47,12 +59,12 @@ channel!(TokioMpsc: tokio::sync::mpsc::channel
     => (tokio::sync::mpsc::Sender<u64>, tokio::sync::mpsc::Receiver<u64>), send, recv);
 
 channel!(AsyncChannel: async_channel::bounded
-    => (async_channel::Sender<u64>, async_channel::Receiver<u64>), send, recv.ok());
+    => (async_channel::Sender<u64>, async_channel::Receiver<u64>), send, recv);
 
 channel!(Flume: flume::bounded
-    => (flume::Sender<u64>, flume::Receiver<u64>), send_async, recv_async.ok());
+    => (flume::Sender<u64>, flume::Receiver<u64>), send_async, recv_async);
 
 type Array = crossfire::mpmc::Array<u64>;
 
 channel!(Crossfire: crossfire::mpmc::bounded_async
-    => (crossfire::MAsyncTx<Array>, crossfire::MAsyncRx<Array>), send, recv.ok());
+    => (crossfire::MAsyncTx<Array>, crossfire::MAsyncRx<Array>), send, recv);

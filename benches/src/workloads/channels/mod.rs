@@ -5,7 +5,7 @@ mod libraries;
 use std::iter;
 use std::ops::Range;
 
-use libraries::{AsyncChannel, Channel, Crossfire, Flume, Ours, OursMpsc, TokioMpsc};
+use libraries::{AsyncChannel, Channel, Crossfire, Flume, Ours, OursMpsc, Received, TokioMpsc};
 
 use super::scheduler::time_laps;
 use crate::Target::Times;
@@ -125,8 +125,8 @@ fn messages(tasks: u64) -> u64 {
 
 /// Passes on each number with one added, until the channel closes.
 async fn relay<C: Channel>(mut rx: C::Rx, mut tx: C::Tx) {
-    while let Some(number) = C::recv(&mut rx).await {
-        C::send(&mut tx, number + 1).await;
+    while let Some(number) = C::recv(&mut rx).await.number() {
+        C::send(&mut tx, number + 1).await.unwrap();
     }
 }
 
@@ -141,11 +141,14 @@ async fn circuit<R: Runtime, C: Channel>(relays: u64) -> u64 {
     }
     let mut number = 0;
     for _ in 0..TURNS {
-        C::send(&mut tx, number).await;
-        number = C::recv(&mut rx).await.expect("the relays are running");
+        C::send(&mut tx, number).await.unwrap();
+        number = C::recv(&mut rx)
+            .await
+            .number()
+            .expect("the relays are running");
     }
     drop(tx);
-    assert_eq!(C::recv(&mut rx).await, None);
+    assert_eq!(C::recv(&mut rx).await.number(), None);
     number
 }
 
@@ -166,13 +169,13 @@ fn ring<R: Runtime, C: Channel>(Params { procs, size }: Params) -> Outcome {
 
 async fn produce<C: Channel>(mut tx: C::Tx, numbers: Range<u64>) {
     for number in numbers {
-        C::send(&mut tx, number).await;
+        C::send(&mut tx, number).await.unwrap();
     }
 }
 
 async fn consume<C: Channel>(mut rx: C::Rx) -> u64 {
     let mut sum = 0;
-    while let Some(number) = C::recv(&mut rx).await {
+    while let Some(number) = C::recv(&mut rx).await.number() {
         sum += number;
     }
     sum

@@ -123,6 +123,24 @@ impl<T> Chan<T> {
         self.update(State::try_take)
     }
 
+    /// See [`State::poll_room`].
+    #[inline(always)]
+    fn poll_room(
+        &self,
+        cx: &Context<'_>,
+        place: &mut Place,
+        wants: usize,
+        value: &mut Option<T>,
+    ) -> Poll<Result<(), Closed>> {
+        self.poll(
+            cx,
+            &self.send_waits,
+            place,
+            #[inline(always)]
+            |state, place, caller, wakes| state.poll_room(place, wants, caller, wakes, value),
+        )
+    }
+
     /// A caller that gives up owes [`cancel_receive`](Self::cancel_receive).
     #[inline(always)]
     pub fn poll_one(&self, cx: &Context<'_>, via: Via, place: &mut Place) -> Poll<Option<T>> {
@@ -164,11 +182,9 @@ impl<T> Chan<T> {
         .map(Option::unwrap_or_default)
     }
 
-    #[inline]
+    #[inline(never)]
     pub fn cancel_receive(&self, via: Via, place: &mut Place) {
-        if place.is_held() {
-            self.update(|state, wakes| state.cancel_receive(via, place, wakes));
-        }
+        self.update(|state, wakes| state.cancel_receive(via, place, wakes));
     }
 
     pub fn close(&self) {
@@ -199,8 +215,9 @@ impl<T> Chan<T> {
     }
 }
 
-/// An operation that is going to wait is free. Otherwise a task that polls hundreds of idle channels
-/// would run out of budget at the same one every time, and spin without ever reaching the rest.
+/// An operation that is going to wait is free. Otherwise a task that polls hundreds of idle
+/// channels would run out of budget at the same one every time, and spin without ever reaching the
+/// rest.
 #[inline]
 fn spend_unless(waits: &AtomicBool, cx: &mut Context<'_>) -> Poll<()> {
     if waits.load(Relaxed) {

@@ -3,8 +3,8 @@
 
 use std::task::{Context, Poll};
 
-use super::super::wait::{Place, Wakes};
-use super::{Chan, Closed, State, Via};
+use super::super::wait::Place;
+use super::{Chan, Closed, Via};
 
 /// A wait for room.
 pub(in super::super) struct Sending<'a, T> {
@@ -28,45 +28,16 @@ impl<'a, T> Sending<'a, T> {
         cx: &Context<'_>,
         value: &mut Option<T>,
     ) -> Poll<Result<(), Closed>> {
-        self.poll(
-            cx,
-            #[inline(always)]
-            |state, wakes| {
-                if let Some(value) = value.take() {
-                    state.push(value, wakes);
-                }
-            },
-        )
+        self.chan.poll_room(cx, &mut self.place, 1, value)
     }
 
     /// Takes the room as permits, which the caller must redeem or return.
     pub fn poll_reserve(&mut self, cx: &Context<'_>) -> Poll<Result<(), Closed>> {
-        let wants = self.wants;
-        self.poll(cx, |state, _| state.issue_permits(wants))
+        self.chan
+            .poll_room(cx, &mut self.place, self.wants, &mut None)
     }
 
-    #[inline(always)]
-    fn poll(
-        &mut self,
-        cx: &Context<'_>,
-        mut fill: impl FnMut(&mut State<T>, &mut Wakes),
-    ) -> Poll<Result<(), Closed>> {
-        self.chan.poll(
-            cx,
-            &self.chan.send_waits,
-            &mut self.place,
-            #[inline(always)]
-            |state, place, caller, wakes| {
-                let room = state.poll_room(place, self.wants, caller);
-                if let Poll::Ready(Ok(())) = room {
-                    fill(state, wakes);
-                }
-                room
-            },
-        )
-    }
-
-    #[cold]
+    #[inline(never)]
     fn cancel(&mut self) {
         self.chan
             .update(|state, wakes| state.cancel_send(&mut self.place, self.wants, wakes));
@@ -114,7 +85,9 @@ impl<'a, T> Receiving<'a, T> {
 impl<T> Drop for Receiving<'_, T> {
     #[inline]
     fn drop(&mut self) {
-        self.chan.cancel_receive(Via::Future, &mut self.place);
+        if self.place.is_held() {
+            self.chan.cancel_receive(Via::Future, &mut self.place);
+        }
     }
 }
 

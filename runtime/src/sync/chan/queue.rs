@@ -40,17 +40,12 @@ impl<T> Queue<T> {
         self.len
     }
 
-    #[inline]
-    pub fn is_empty(&self) -> bool {
-        self.len == 0
-    }
-
     #[inline(always)]
     pub fn push(&mut self, value: T) {
-        if self.len == self.head.len() && self.len < Self::BLOCK {
+        if self.backlog.is_empty() && self.head.len() < self.head.capacity() {
             self.head.push_back(value);
         } else {
-            self.push_to_backlog(value);
+            self.grow_and_push(value);
         }
         self.len += 1;
     }
@@ -72,8 +67,10 @@ impl<T> Queue<T> {
         count
     }
 
-    fn push_to_backlog(&mut self, value: T) {
+    #[inline(never)]
+    fn grow_and_push(&mut self, value: T) {
         match self.backlog.back_mut() {
+            None if self.head.len() < Self::BLOCK => self.head.push_back(value),
             Some(last) if last.len() < Self::BLOCK => last.push_back(value),
             _ => {
                 let mut block = VecDeque::with_capacity(Self::BLOCK);

@@ -5,27 +5,47 @@
 //! the poll that reports the move**: into the queue in the poll that completes its send, and out in
 //! the poll that completes its receive. Waiters are only ever *called*:
 //!
-//! - **[one-call-per-value]** Each push calls one waiting receive. It may find that another took
-//!   the value, and wait again. If it is dropped instead, it calls the next.
-//! - **[streams-all-hear]** A `poll_recv` has no future whose drop would say that it lost interest,
-//!   so it cannot be trusted with the only call. Each push calls all of those as well.
-//! - **[room-is-kept]** Room goes to waiting sends in order, and is kept for each one *invited*
+//! - **`[call-per-value]`** A push calls one waiting receive. It may find that another took the
+//!   value, and wait again. If it is dropped instead, it calls the next.
+//! - **`[streams-all-hear]`** A `poll_recv` has no future whose drop would say that it lost
+//!   interest, so it cannot be trusted with the only call. Each push calls all of those as well.
+//! - **`[relay]`** One running receiver can usually drain a buffer, and all the others called for
+//!   it would wake for nothing. So only a few calls may be unanswered, and each answer makes those
+//!   that were held back. In case none is ever answered, a long or full queue calls regardless.
+//! - **`[room-is-kept]`** Room goes to waiting sends in order, and is kept for each one *invited*
 //!   until it is polled, so newcomers cannot starve it. If it is dropped, the room passes on.
-//! - **[rendezvous]** At capacity 0 each waiting receive is room for one value. An invitation stands
-//!   even if that receive is then dropped, and the value waits in the queue for the next. Were it
-//!   withdrawn, a `select!` with another ready arm could never receive here. A receive waits only
-//!   when no such value is left, so they cannot pile up.
-//! - **[claim]** At capacity 0 a value is kept for each receive that a push called, or a sender could
-//!   turn round and receive its own. Claims are only counted, so values still leave in order. They
-//!   lapse at the end, since nobody may be told `None` while a value could yet be given up.
+//! - **`[no-convoy]`** Were all of a large buffer's room shared out so, each sender in a long line
+//!   would wake, send once and rejoin it, for ever. There invitations are relayed too, and running
+//!   senders may use the room not yet offered. An empty queue invites regardless.
+//! - **`[hand-over]`** As in Go, a waiting receive takes a value even when the buffer is full. That
+//!   value is queued like any other, so the queue can exceed the capacity by the receives that were
+//!   waiting when it was last empty.
+//! - **`[rendezvous]`** At capacity 0 each waiting receive is room for one value. An invitation
+//!   stands even if that receive is then dropped, and the value waits in the queue for the next.
+//!   Were it withdrawn, a `select!` with another ready arm could never receive here. A receive
+//!   waits only when no such value is left, so they cannot pile up.
+//! - **`[claim]`** At capacity 0 a value is kept for each receive that a push called, or a sender
+//!   could turn round and receive its own. Claims are only counted, so values still leave in order.
+//!   They lapse at the end, since nobody may be told `None` while a value could yet be given up.
 
 use std::mem;
 use std::task::Poll;
 
+use gmp_scheduler::primitives::MODEL;
 use tokio::sync::mpsc::error::{TryRecvError, TrySendError};
 
 use super::super::wait::{Caller, Place, Waiters, Wakes};
 use super::queue::Queue;
+
+/// `[relay]` Enough to start other Ps on the work, and to ride out a future or two that nobody
+/// polls.
+const CALLS_AHEAD: usize = if MODEL { 1 } else { 4 };
+/// `[relay]` A queue that grows by this much calls a receive regardless.
+const CALL_EVERY: usize = 64;
+/// `[no-convoy]` Did better than 4 on `fan-in-1024`.
+const INVITATIONS_AHEAD: usize = if MODEL { 1 } else { 2 };
+/// `[no-convoy]` A smaller buffer has no long runs to gain, so its senders keep strict order.
+const LARGE_CAPACITY: usize = if MODEL { 2 } else { 64 };
 
 /// The channel takes no more values.
 #[derive(Debug)]
@@ -44,9 +64,9 @@ pub(in super::super) enum Via {
 pub(in super::super) struct State<T> {
     closed: bool,
     capacity: usize,
-    /// Room kept for sends that were called. Meaningless once closed.
-    invited: usize,
-    /// Room held by permits, which may still send after a close.
+    /// Room kept for invited sends and for permits. Meaningless once closed.
+    reserved: usize,
+    /// Permits may still send after a close.
     permits: usize,
     /// Queued values kept for receives that were called. Always 0 in a buffered channel.
     claimed: usize,
@@ -72,7 +92,7 @@ impl<T> State<T> {
         Self {
             closed: false,
             capacity,
-            invited: 0,
+            reserved: 0,
             permits: 0,
             claimed: 0,
             queue: Queue::default(),
@@ -88,29 +108,43 @@ impl<T> State<T> {
         }
     }
 
-    #[inline]
+    /// The values in the buffer, which leaves out any `[hand-over]` beyond it.
     pub fn len(&self) -> usize {
-        self.queue.len()
+        self.queue.len().min(self.capacity)
     }
 
     pub fn is_closed(&self) -> bool {
         self.closed
     }
 
-    /// The room that a new send could use.
-    #[inline]
+    /// The room that is not filled, reserved, or being gathered for a large reservation.
+    #[inline(always)]
     pub fn free_room(&self) -> usize {
-        if self.sends.is_empty() {
-            self.room()
-        } else {
-            0
+        let room = self.room();
+        match self.sends.first_wants() {
+            Some(wants) if wants > room => 0,
+            _ => room,
         }
     }
 
-    /// Whether a new send of one value would wait.
-    #[inline]
+    /// Whether a new send may take `wants` slots.
+    #[inline(always)]
+    fn admits(&self, wants: usize) -> bool {
+        self.free_room() >= wants || (wants == 1 && self.can_hand_over())
+    }
+
+    /// `[hand-over]` Whether a waiting receive would take one more value.
+    #[inline(always)]
+    fn can_hand_over(&self) -> bool {
+        let idle = self.receives.len() + self.receives.unanswered();
+        let taken = self.queue.len().saturating_add(self.reserved);
+        idle > 0 && self.capacity > 0 && taken.saturating_sub(self.capacity) < idle
+    }
+
+    /// Whether a new send of one value would wait. It may also, behind a large reservation.
+    #[inline(always)]
     pub fn send_must_wait(&self) -> bool {
-        !self.closed && self.free_room() == 0
+        self.room() == 0 && !self.can_hand_over() && !self.closed
     }
 
     #[inline]
@@ -127,9 +161,9 @@ impl<T> State<T> {
     fn room(&self) -> usize {
         let unfilled = match self.capacity {
             0 => self.receives.len() + self.streams.len(),
-            capacity => capacity - self.queue.len(),
+            capacity => capacity.saturating_sub(self.queue.len()),
         };
-        unfilled.saturating_sub(self.invited + self.permits)
+        unfilled.saturating_sub(self.reserved)
     }
 
     /// Whether no value will ever be queued again.
@@ -145,31 +179,43 @@ impl<T> State<T> {
     pub fn try_room(&self, wants: usize) -> Result<(), TrySendError<()>> {
         if self.closed {
             Err(TrySendError::Closed(()))
-        } else if self.free_room() < wants {
+        } else if !self.admits(wants) {
             Err(TrySendError::Full(()))
         } else {
             Ok(())
         }
     }
 
-    /// Like [`try_room`](Self::try_room), but waits in line.
+    /// Like [`try_room`](Self::try_room), but waits in line. The room is filled with `value`, or
+    /// without one becomes permits.
     #[inline(always)]
     pub fn poll_room(
         &mut self,
         place: &mut Place,
         wants: usize,
         caller: &mut Caller<'_>,
+        wakes: &mut Wakes,
+        value: &mut Option<T>,
     ) -> Poll<Result<(), Closed>> {
         if self.closed {
             *place = Place::default();
             return Poll::Ready(Err(Closed));
         }
-        if self.sends.has_called(place) {
-            *place = Place::default();
-            self.invited -= wants;
-        } else if self.free_room() < wants {
+        let waited = place.is_held();
+        if self.sends.answer(place) {
+            self.reserved -= wants;
+        } else if self.admits(wants) {
+            self.sends.leave(place, wakes);
+        } else {
             self.sends.wait(place, wants, caller);
             return Poll::Pending;
+        }
+        match value.take() {
+            Some(value) => self.push(value, wakes),
+            None => self.issue_permits(wants),
+        }
+        if waited {
+            self.invite(wakes); // [no-convoy]
         }
         Poll::Ready(Ok(()))
     }
@@ -184,10 +230,15 @@ impl<T> State<T> {
     #[inline(always)]
     fn announce_value(&mut self, wakes: &mut Wakes) {
         if !self.receives.is_empty() {
-            self.receives.call_one(wakes); // [one-call-per-value]
             if self.capacity == 0 {
                 self.claimed += 1; // [claim]
-                return;
+                return self.receives.call_one(wakes);
+            }
+            if self.receives.unanswered() < CALLS_AHEAD
+                || self.queue.len().is_multiple_of(CALL_EVERY)
+                || self.send_must_wait()
+            {
+                self.receives.call_one(wakes); // [call-per-value]
             }
         }
         self.streams.call_all(wakes); // [streams-all-hear]
@@ -195,8 +246,8 @@ impl<T> State<T> {
 
     /// Withdraws a send or reservation that was waiting.
     pub fn cancel_send(&mut self, place: &mut Place, wants: usize, wakes: &mut Wakes) {
-        if !self.closed && self.sends.has_called(place) {
-            self.invited -= wants;
+        if !self.closed && self.sends.answer(place) {
+            self.reserved -= wants;
         }
         self.sends.leave(place, wakes);
         self.invite(wakes); // The room passes on.
@@ -205,6 +256,7 @@ impl<T> State<T> {
     /// Turns room that the caller has into permits.
     pub fn issue_permits(&mut self, count: usize) {
         self.permits += count;
+        self.reserved += count;
     }
 
     /// Spends a permit. Gives the value back if nobody is left to receive it.
@@ -221,17 +273,28 @@ impl<T> State<T> {
 
     pub fn return_permits(&mut self, count: usize, wakes: &mut Wakes) {
         self.permits -= count;
+        self.reserved -= count;
         self.invite(wakes);
         self.announce_end(wakes);
     }
 
-    /// [room-is-kept] Calls the waiting sends for which there is room.
+    /// `[room-is-kept]` Calls the waiting sends for which there is room.
     #[inline(always)]
     fn invite(&mut self, wakes: &mut Wakes) {
-        while let Some(wants) = self.sends.first_wants()
+        if !self.sends.is_empty() && self.room() > 0 {
+            self.invite_in_order(wakes);
+        }
+    }
+
+    #[inline(never)]
+    fn invite_in_order(&mut self, wakes: &mut Wakes) {
+        while (self.capacity < LARGE_CAPACITY
+            || self.sends.unanswered() < INVITATIONS_AHEAD
+            || self.queue.len() == 0)
+            && let Some(wants) = self.sends.first_wants()
             && wants <= self.room()
         {
-            self.invited += wants;
+            self.reserved += wants;
             self.sends.call_one(wakes);
         }
     }
@@ -250,8 +313,8 @@ impl<T> State<T> {
         }
         // [rendezvous] This counts as a receive that waited and was dropped. Otherwise a consumer
         // that only ever tries would never get a value.
-        if self.capacity == 0 && self.invited + self.permits == 0 && !self.sends.is_empty() {
-            self.invited = 1;
+        if self.capacity == 0 && self.reserved == 0 && !self.sends.is_empty() {
+            self.reserved = 1;
             self.sends.call_one(wakes);
         }
         Err(TryRecvError::Empty)
@@ -268,9 +331,7 @@ impl<T> State<T> {
         wakes: &mut Wakes,
         take: impl FnOnce(&mut Queue<T>, usize) -> Option<R>,
     ) -> Poll<Option<R>> {
-        if self.claimed > 0 && matches!(via, Via::Future) && self.receives.has_called(place) {
-            self.claimed -= 1;
-        }
+        let called = self.answer_receive(via, place);
         let polled = if self.receive_must_wait() {
             self.line(via).wait(place, 1, caller);
             Poll::Pending
@@ -279,6 +340,9 @@ impl<T> State<T> {
             let unclaimed = self.unclaimed();
             Poll::Ready(take(&mut self.queue, unclaimed))
         };
+        if called && self.unclaimed() > 0 {
+            self.relay_to_receives(wakes);
+        }
         // Taking a value makes room, and at capacity 0 so does waiting for one.
         self.invite(wakes);
         polled
@@ -286,11 +350,30 @@ impl<T> State<T> {
 
     /// Withdraws a receive that was waiting.
     pub fn cancel_receive(&mut self, via: Via, place: &mut Place, wakes: &mut Wakes) {
-        let called = matches!(via, Via::Future) && self.receives.has_called(place);
+        let called = self.answer_receive(via, place);
         self.line(via).leave(place, wakes);
-        if called && !self.queue.is_empty() {
-            self.claimed = self.claimed.saturating_sub(1);
+        if called && self.unclaimed() > 0 {
             self.announce_value(wakes); // The call passes on.
+        }
+    }
+
+    /// Whether this is a receive future that was called. If so, its claim is now its to use.
+    #[inline(always)]
+    fn answer_receive(&mut self, via: Via, place: &mut Place) -> bool {
+        let called = matches!(via, Via::Future) && self.receives.answer(place);
+        if called {
+            self.claimed = self.claimed.saturating_sub(1);
+        }
+        called
+    }
+
+    /// `[relay]` Calls receives for the values that are left.
+    #[inline(never)]
+    fn relay_to_receives(&mut self, wakes: &mut Wakes) {
+        while !self.receives.is_empty()
+            && self.receives.unanswered() < self.unclaimed().min(CALLS_AHEAD)
+        {
+            self.receives.call_one(wakes);
         }
     }
 

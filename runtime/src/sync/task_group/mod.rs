@@ -46,8 +46,8 @@ impl<T: Send + 'static, E: Send + 'static> TaskGroup<T, E> {
 
     /// Waits until the group is under its limit, then starts `task`: Go's `Go`.
     ///
-    /// If the group is cancelled, before or during the wait, `task` is dropped instead. Members that
-    /// add members use a [`spawner`](Self::spawner).
+    /// If the group is cancelled, before or during the wait, `task` is dropped instead. Members
+    /// that add members use a [`spawner`](Self::spawner).
     pub async fn spawn<F>(&self, task: F)
     where
         F: Future<Output = Result<T, E>> + Send + 'static,

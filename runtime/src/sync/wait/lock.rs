@@ -18,10 +18,11 @@ use gmp_scheduler::primitives::atomic::Ordering::{Acquire, Relaxed, Release};
 use gmp_scheduler::primitives::{MODEL, UnsafeCell, spin_loop};
 
 /// Pauses before a contender's first look; each further look waits twice as long. Every look
-/// takes the cache line from the holder, so a patient contender lets more messages through.
-const FIRST_PAUSES: u32 = 8;
+/// takes the cache line from the holder, so a patient contender lets more messages through:
+/// of 8, 32, 128 and 512, this did best on `fan-in-1024` and `fan-out-1024`.
+const FIRST_PAUSES: u32 = 32;
 /// Looks with spinning between them. A holder that outlasts these is probably not running.
-const SPINS: u32 = 6;
+const SPINS: u32 = 4;
 /// Looks with a yield between them, before the naps begin.
 const YIELDS: u32 = 8;
 /// About the shortest sleep that an operating system grants.
@@ -80,7 +81,8 @@ fn contend(held: &AtomicBool) {
             _ => thread::sleep(NAP),
         }
         looks = looks.saturating_add(1);
-        // ORDERING: Relaxed: only a hint, which leaves the cache line shared while the lock is held.
+        // ORDERING: Relaxed: only a hint, which leaves the cache line shared while the lock is
+        // held.
         if !held.load(Relaxed) && try_take(held) {
             return;
         }

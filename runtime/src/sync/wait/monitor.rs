@@ -43,23 +43,40 @@ impl<S> Monitor<S> {
         expect_to_wait: bool,
         mut section: impl FnMut(&mut S, &mut Caller<'_>, &mut Wakes) -> Poll<R>,
     ) -> Poll<R> {
+        let clone = expect_to_wait.then(|| cx.waker().clone());
+        self.attempt(cx, clone, &mut section)
+            .unwrap_or_else(|| self.retry(cx, section))
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn retry<R>(
+        &self,
+        cx: &Context<'_>,
+        mut section: impl FnMut(&mut S, &mut Caller<'_>, &mut Wakes) -> Poll<R>,
+    ) -> Poll<R> {
+        self.attempt(cx, Some(cx.waker().clone()), &mut section)
+            .expect("a section keeps at most one waker")
+    }
+
+    /// `None` if the section needed a `clone` and had none.
+    #[inline(always)]
+    fn attempt<R>(
+        &self,
+        cx: &Context<'_>,
+        clone: Option<Waker>,
+        section: &mut impl FnMut(&mut S, &mut Caller<'_>, &mut Wakes) -> Poll<R>,
+    ) -> Option<Poll<R>> {
         let mut caller = Caller {
             waker: cx.waker(),
-            clone: None,
-            needs_clone: expect_to_wait,
+            clone,
+            needs_clone: false,
         };
-        loop {
-            if mem::take(&mut caller.needs_clone) {
-                caller.clone = Some(caller.waker.clone());
-            }
-            let polled = self.update(
-                #[inline(always)]
-                |state, wakes| section(state, &mut caller, wakes),
-            );
-            if !caller.needs_clone {
-                return polled;
-            }
-        }
+        let polled = self.update(
+            #[inline(always)]
+            |state, wakes| (*section)(state, &mut caller, wakes),
+        );
+        (!caller.needs_clone).then_some(polled)
     }
 }
 
@@ -80,6 +97,7 @@ impl Caller<'_> {
     }
 
     /// Makes `kept` wake this caller, now or when the section is run again.
+    #[inline(always)]
     pub(super) fn refresh(&mut self, kept: &mut Waker) {
         if !kept.will_wake(self.waker)
             && let Some(clone) = self.take()

@@ -52,7 +52,7 @@ impl UntilZero<'_> {
     pub fn poll(&mut self, cx: &Context<'_>) -> Poll<()> {
         let place = &mut self.place;
         self.tally.0.poll(cx, false, |state, caller, _| {
-            if state.count == 0 || state.waiters.has_called(place) {
+            if state.waiters.answer(place) || state.count == 0 {
                 *place = Place::default();
                 return Poll::Ready(());
             }

@@ -1,9 +1,9 @@
 //! A first-come, first-served line of waiting futures.
 //!
 //! A future holds only a ticket number, and the line holds its waker. Tickets rise and the line is
-//! called from the front, so a future knows that it was called when its ticket is below the first
-//! one still there. One that leaves from the middle makes a gap, and gaps are swept out when they
-//! outnumber the waiters.
+//! called from the front, so a future knows that it was called when its ticket is no higher than
+//! the last one called. One that leaves from the middle makes a gap, and gaps are swept out when
+//! they outnumber the waiters.
 //!
 //! An intrusive list would save the line's allocation. It would also need unsafe code and pinned
 //! futures, and a `Stream` would have nowhere to keep its node.
@@ -35,7 +35,10 @@ pub(in super::super) struct Waiters {
     line: VecDeque<Entry>,
     /// Entries that are not gaps.
     waiting: usize,
+    /// See [`unanswered`](Self::unanswered).
+    unanswered: usize,
     issued: u64,
+    last_called: u64,
 }
 
 struct Entry {
@@ -63,10 +66,22 @@ impl Waiters {
         self.line.front().map(|first| first.wants)
     }
 
-    /// Whether the holder of `place` has been called.
+    /// At least this many futures were called and have yet to [`answer`](Self::answer). One that
+    /// never does stops counting when a later one answers.
     #[inline]
-    pub fn has_called(&self, place: &Place) -> bool {
-        place.is_held() && self.ticket_in_line(place).is_none()
+    pub fn unanswered(&self) -> usize {
+        self.unanswered
+    }
+
+    /// Whether the holder of `place` has been called. If so, the place is used up.
+    #[inline(always)]
+    pub fn answer(&mut self, place: &mut Place) -> bool {
+        let Some(ticket) = place.0.take_if(|ticket| ticket.get() <= self.last_called) else {
+            return false;
+        };
+        let later_calls = (self.last_called - ticket.get()) as usize;
+        self.unanswered = self.unanswered.saturating_sub(1).min(later_calls);
+        true
     }
 
     /// Has the caller wait: in its place if it is still in line, and otherwise at the back.
@@ -101,8 +116,10 @@ impl Waiters {
     /// Calls the first in line, if there is one.
     #[inline(always)]
     pub fn call_one(&mut self, wakes: &mut Wakes) {
-        if let Some(Entry { waker, .. }) = self.line.pop_front() {
+        if let Some(Entry { ticket, waker, .. }) = self.line.pop_front() {
             self.waiting -= 1;
+            self.unanswered = self.unanswered.saturating_add(1);
+            self.last_called = ticket.get();
             if self.line.len() > self.waiting || self.line.capacity() > KEPT_ENTRIES {
                 self.tidy();
             }
@@ -121,8 +138,7 @@ impl Waiters {
 
     #[inline]
     fn ticket_in_line(&self, place: &Place) -> Option<NonZeroU64> {
-        let ticket = place.0?;
-        (self.line.front()?.ticket <= ticket).then_some(ticket)
+        place.0.filter(|ticket| ticket.get() > self.last_called)
     }
 
     fn waker_of(&mut self, ticket: NonZeroU64) -> &mut Option<Waker> {
