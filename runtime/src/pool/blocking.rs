@@ -49,9 +49,11 @@ impl BlockingPool {
     ) -> JoinHandle<T> {
         let context = Context::current();
         let (job, handle) = gmp_scheduler::job(move || context.run(work), site);
-        let hold = runtime.driver().hold_clock();
         match self.0.engine.admit(false, &self.0) {
-            Ok(seat) => self.0.fill(seat, job, hold),
+            Ok(mut seat) => {
+                seat.guard_with(|| runtime.driver().hold_clock());
+                self.0.fill(seat, job, None);
+            }
             Err(refusal) => {
                 self.0.meter.rejected();
                 drop(job);
@@ -60,7 +62,7 @@ impl BlockingPool {
                     Refusal::Full | Refusal::ShutDown => handle,
                 };
             }
-        };
+        }
         handle
     }
 

@@ -3,15 +3,13 @@
 use std::fmt;
 use std::panic::Location;
 use std::pin::Pin;
-use std::sync::{Arc, Weak};
 use std::task::{Context, Poll};
 use std::time::Duration;
 
 use gmp_scheduler::{Job, JoinHandle};
 
-use super::engine::Ticket;
 use super::error::{JobError, Panic};
-use super::shared::Shared;
+use super::place::Place;
 use super::turn::{self, Origin};
 use super::wait;
 
@@ -34,34 +32,6 @@ pub(super) fn new<T: Send + 'static>(
 pub struct JobHandle<T> {
     result: Outcome<T>,
     place: Option<Place>,
-}
-
-/// Where to find a job that was queued.
-#[derive(Clone)]
-pub(super) struct Place {
-    pool: Weak<Shared>,
-    ticket: Ticket,
-}
-
-impl Place {
-    #[inline]
-    pub(super) fn new(pool: &Arc<Shared>, ticket: Ticket) -> Self {
-        let pool = Arc::downgrade(pool);
-        Self { pool, ticket }
-    }
-
-    /// Takes the job out of its pool, unless a thread has it.
-    pub(super) fn cancel(&self) -> bool {
-        let Some(pool) = self.pool.upgrade() else {
-            return false;
-        };
-        let Some(entry) = pool.engine.remove(self.ticket) else {
-            return false;
-        };
-        pool.cancelled.add(1);
-        turn::turn_away(entry.job, JobError::Cancelled);
-        true
-    }
 }
 
 impl<T> JobHandle<T> {
@@ -91,7 +61,7 @@ impl<T> JobHandle<T> {
     /// Cancels the job if it has not begun, and says whether it did. The closure is dropped, its
     /// place in the queue is freed, and the handle resolves with [`JobError::Cancelled`].
     pub fn cancel(&self) -> bool {
-        self.place.as_ref().is_some_and(Place::cancel)
+        self.place.is_some_and(Place::cancel)
     }
 
     /// Whether the job has an outcome, so that waiting would return at once.

@@ -56,24 +56,14 @@ impl Pace {
     }
 }
 
-/// When a job was admitted, in nanoseconds that wrap, above a byte for its weight as a sample.
+/// When a job was admitted, and how many jobs it stands for.
 #[derive(Clone, Copy)]
-pub(super) struct Stamp(u64);
-
-impl Stamp {
-    const UNTIMED: Self = Self(0);
-
-    fn weight(self) -> u64 {
-        self.0 & 0xff
-    }
-
-    fn since(self, earlier: Self) -> u64 {
-        (self.0 & !0xff).wrapping_sub(earlier.0 & !0xff) >> 8
-    }
+pub(super) struct Stamp {
+    admitted: Instant,
+    weight: u64,
 }
 
 pub(super) struct Meter {
-    born: Instant,
     /// The next ticket to be timed. ORDERING: Relaxed, as it is used under the engine's lock.
     next_timed: AtomicU64,
     sampler: Mutex<Sampler>,
@@ -93,7 +83,6 @@ impl Meter {
             |error| ConfigError::new(&config.name, "stats_window", format!("is wrong: {error}"));
         let counter = || RollingCounter::new(window, buckets).map_err(impossible);
         Ok(Self {
-            born: Instant::now(),
             next_timed: AtomicU64::new(0),
             sampler: Mutex::default(),
             reported: AtomicU64::new(0),
@@ -105,40 +94,26 @@ impl Meter {
         })
     }
 
-    /// For a job that is being admitted.
+    /// For a job that is being admitted, if it is to be timed.
     #[inline]
-    pub(super) fn stamp(&self, ticket: Ticket) -> Stamp {
-        if ticket.0 < self.next_timed.load(Relaxed) {
-            return Stamp::UNTIMED;
-        }
-        self.sample(ticket)
+    pub(super) fn stamp(&self, ticket: Ticket) -> Option<Stamp> {
+        (ticket.0 >= self.next_timed.load(Relaxed)).then(|| self.sample(ticket))
     }
 
     #[cold]
     fn sample(&self, ticket: Ticket) -> Stamp {
-        let now = Instant::now();
-        let weight = self.sampler.lock().weight(now);
-        self.next_timed.store(ticket.0 + u64::from(weight), Relaxed);
-        self.stamp_at(now, weight)
-    }
-
-    fn stamp_at(&self, time: Instant, weight: u8) -> Stamp {
-        Stamp(((time - self.born).as_nanos() as u64) << 8 | u64::from(weight))
+        let admitted = Instant::now();
+        let weight = self.sampler.lock().weight(admitted).into();
+        self.next_timed.store(ticket.0 + weight, Relaxed);
+        Stamp { admitted, weight }
     }
 
     /// A thread has taken the job with this stamp.
-    #[inline]
-    pub(super) fn started(&self, admitted: Stamp) {
-        if admitted.weight() > 0 {
-            self.record_delay(admitted);
-        }
-    }
-
     #[cold]
-    fn record_delay(&self, admitted: Stamp) {
-        let delay = self.stamp_at(Instant::now(), 0).since(admitted);
-        self.timed.add(admitted.weight());
-        self.delay_nanos.add(delay * admitted.weight());
+    pub(super) fn started(&self, Stamp { admitted, weight }: Stamp) {
+        let delay = admitted.elapsed().as_nanos() as u64;
+        self.timed.add(weight);
+        self.delay_nanos.add(delay.saturating_mul(weight));
         self.longest_delay_nanos.record(delay as i64);
     }
 

@@ -25,6 +25,7 @@ mod error;
 mod handle;
 mod job;
 mod meter;
+mod place;
 mod registry;
 mod schedule;
 #[cfg(feature = "serde")]

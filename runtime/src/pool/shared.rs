@@ -9,9 +9,10 @@ use gmp_scheduler::{Job, contain_panic};
 
 use super::auto_queue::Sizer;
 use super::config::Config;
-use super::engine::{Ending, Engine, Host, Seat, Ticket};
+use super::engine::{self, Ending, Engine, Host, Seat, Ticket};
 use super::error::ConfigError;
 use super::meter::{Meter, Stamp};
+use super::place::Listing;
 use super::schedule::Timetable;
 use super::thread::{self, Threads};
 use crate::runtime::WeakHandle;
@@ -19,6 +20,7 @@ use crate::time::ClockHold;
 
 pub(super) struct Shared {
     pub(super) engine: Engine<Entry>,
+    pub(super) listing: Listing,
     pub(super) config: Config,
     pub(super) threads: Threads,
     pub(super) meter: Meter,
@@ -36,18 +38,29 @@ pub(super) struct Shared {
 /// A job as the engine holds it.
 pub(super) struct Entry {
     pub(super) job: Job,
-    pub(super) stamp: Stamp,
+    pub(super) extras: Option<Box<Extras>>,
+}
+
+impl engine::Job for Entry {
+    type Guard = ClockHold;
+}
+
+/// What few jobs of a burst have.
+pub(super) struct Extras {
+    pub(super) stamp: Option<Stamp>,
     /// Released after the job has woken whoever awaits it.
-    pub(super) hold: ClockHold,
+    pub(super) hold: Option<ClockHold>,
 }
 
 impl Shared {
     pub(super) fn new(config: Config, home: Option<WeakHandle>) -> Result<Arc<Self>, ConfigError> {
         config.check(config.limits)?;
-        Ok(Arc::new(Self {
+        let meter = Meter::new(&config)?;
+        Ok(Arc::new_cyclic(|pool| Self {
+            listing: Listing::new(pool.clone()),
             engine: Engine::new(config.limits),
             threads: Threads::default(),
-            meter: Meter::new(&config)?,
+            meter,
             sizer: config.auto_queue.map(Sizer::new),
             timetable: Timetable::default(),
             turnstile: tokio::sync::Mutex::new(()),
@@ -64,11 +77,13 @@ impl Shared {
         self: &Arc<Self>,
         seat: Seat<'_, Entry>,
         job: Job,
-        hold: ClockHold,
+        hold: Option<ClockHold>,
     ) -> Ticket {
         let ticket = seat.ticket();
         let stamp = self.meter.stamp(ticket);
-        seat.fill(Entry { job, stamp, hold }, self);
+        let needed = stamp.is_some() || hold.is_some();
+        let extras = needed.then(|| Box::new(Extras { stamp, hold }));
+        seat.fill(Entry { job, extras }, self);
         ticket
     }
 

@@ -9,7 +9,8 @@ use gmp_scheduler::Job;
 
 use super::engine::{Refusal, Seat};
 use super::error::{JobError, Rejected};
-use super::job::{self, JobHandle, Outcome, PendingJob, Place};
+use super::job::{self, JobHandle, Outcome, PendingJob};
+use super::place::Place;
 use super::shared::Entry;
 use super::turn::{Origin, turn_away};
 use super::{Pool, wait};
@@ -159,7 +160,7 @@ impl Pool {
     pub(super) fn accept<W: Work>(&self, seat: Seat<'_, Entry>, work: W) -> Taken<W> {
         let (job, hold, outcome) = work.into_job();
         let ticket = self.shared().fill(seat, job, hold);
-        (outcome, Some(Place::new(self.shared(), ticket)))
+        (outcome, Some(self.shared().listing.place(ticket)))
     }
 
     #[cold]
@@ -194,7 +195,9 @@ impl Pool {
 
     fn run_here<W: Work>(&self, work: W) -> Taken<W> {
         self.shared().caller_ran.add(1);
-        let (job, _hold, outcome) = work.into_job();
+        // A scheduled run is inside a task here, which holds the clock in its own right.
+        let (job, hold, outcome) = work.into_job();
+        drop(hold);
         block_in_place(|| job.run());
         (outcome, None)
     }
@@ -211,7 +214,7 @@ pub(super) trait Work {
     type Outcome;
 
     /// Runs no user's code, for the engine may be locked.
-    fn into_job(self) -> (Job, ClockHold, Self::Outcome);
+    fn into_job(self) -> (Job, Option<ClockHold>, Self::Outcome);
 }
 
 type Taken<W> = (<W as Work>::Outcome, Option<Place>);
@@ -226,8 +229,8 @@ impl<F: FnOnce() -> T + Send + 'static, T: Send + 'static> Work for Closure<F> {
     type Outcome = Outcome<T>;
 
     #[inline]
-    fn into_job(self) -> (Job, ClockHold, Outcome<T>) {
+    fn into_job(self) -> (Job, Option<ClockHold>, Outcome<T>) {
         let (job, outcome) = job::new(self.origin, self.work);
-        (job, ClockHold::default(), outcome)
+        (job, None, outcome)
     }
 }

@@ -70,15 +70,24 @@ fn serve(pool: &Arc<Shared>) {
     let turn = Rc::new(Turn::new(Arc::clone(pool)));
     let mut worker = Worker::new();
     let mut pace = Pace::default();
-    while let Some(Entry { job, stamp, hold }) = pool.engine.next(&mut worker, pool) {
-        pool.meter.started(stamp);
-        if pool.config.runs_bare_jobs {
-            hold.cover(|| job.run());
-            pool.engine.finish();
-        } else {
-            hold.cover(|| turn.give(job));
+    while let Some(Entry { job, extras }) = pool.engine.next(&mut worker, pool) {
+        if let Some(stamp) = extras.as_ref().and_then(|extras| extras.stamp) {
+            pool.meter.started(stamp);
         }
-        drop(hold);
+        let run = || {
+            if pool.config.runs_bare_jobs {
+                job.run();
+                pool.engine.finish();
+            } else {
+                turn.give(job);
+            }
+        };
+        let own_hold = extras.as_ref().and_then(|extras| extras.hold.as_ref());
+        match own_hold.or(worker.guard()) {
+            Some(hold) => hold.cover(run),
+            None => run(),
+        }
+        drop(extras);
         if pace.is_due() {
             pool.meter.completed_up_to(pool.engine.finished());
         }

@@ -208,6 +208,13 @@ impl ClockHold {
     }
 }
 
+impl Clone for ClockHold {
+    /// Another hold on the same clock.
+    fn clone(&self) -> Self {
+        self.0.as_ref().map(Clock::hold).unwrap_or_default()
+    }
+}
+
 impl Drop for ClockHold {
     fn drop(&mut self) {
         if let Some(clock) = &self.0 {

@@ -9,7 +9,7 @@ use gmp::runtime::{Builder, Handle};
 use gmp::task::spawn_blocking;
 
 use crate::runtime;
-use crate::support::{Count, Gate, eventually, watchdog};
+use crate::support::{Count, Gate, HANG, eventually, watchdog};
 
 #[test]
 fn a_burst_of_jobs_gives_each_value_once() {
@@ -167,4 +167,23 @@ async fn a_paused_clock_waits_for_a_job() {
     let job = spawn_blocking(|| thread::sleep(Duration::from_millis(20)));
     let outcome = gmp::time::timeout(Duration::from_millis(1), job).await;
     assert!(outcome.is_ok());
+}
+
+#[gmp::test]
+async fn jobs_from_before_a_pause_hold_the_clock_and_can_wait_for_it() {
+    let gate = Gate::default();
+    let job = |gate: Gate| {
+        spawn_blocking(move || {
+            gate.pass();
+            let before = gmp::time::Instant::now();
+            thread::sleep(Duration::from_millis(5));
+            gmp::block_on(gmp::time::sleep_until(before + HANG * 10));
+            before.elapsed()
+        })
+    };
+    let jobs = [(); 3].map(|()| job(gate.clone()));
+    gmp::time::pause();
+    gate.open();
+    let waited = gmp::time::timeout(HANG * 11, futures::future::try_join_all(jobs));
+    assert_eq!(waited.await.unwrap().unwrap(), [HANG * 10; 3]);
 }

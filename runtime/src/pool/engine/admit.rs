@@ -7,7 +7,8 @@ use std::task::Waker;
 use gmp_scheduler::primitives::MutexGuard;
 use gmp_scheduler::primitives::atomic::Ordering::Relaxed;
 
-use super::{Engine, Growth, Head, Host, Phase, Queued, ROOM_WANTED, State};
+use super::spin::lock_in_runs;
+use super::{Engine, Growth, Head, Host, Job, Phase, Queued, ROOM_WANTED, State};
 
 /// Names an admitted job. Tickets rise in the order of admission, so the queue is sorted by them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -25,7 +26,7 @@ pub(crate) enum Refusal {
 /// The right to add one job. It holds the engine's lock, so that the caller need not give up its
 /// closure, or allocate, until it knows that the job is accepted.
 #[must_use]
-pub(crate) struct Seat<'a, J> {
+pub(crate) struct Seat<'a, J: Job> {
     engine: &'a Engine<J>,
     state: MutexGuard<'a, State<J>>,
     place: Place,
@@ -38,21 +39,26 @@ enum Place {
     NewThread,
 }
 
-impl<J> Seat<'_, J> {
+impl<J: Job> Seat<'_, J> {
     /// The ticket that the job will have.
     #[inline]
     pub(crate) fn ticket(&self) -> Ticket {
         Ticket(self.state.next_ticket)
     }
 
+    /// Keeps a guard in being until the job has finished, in a pool that does so for all its jobs.
+    ///
+    /// The queue has one while it is not empty, and each thread has a clone while it is busy. That
+    /// is as good as one for each job, and costs a burst nothing.
+    #[inline]
+    pub(crate) fn guard_with(&mut self, guard: impl FnOnce() -> J::Guard) {
+        self.state.guard.get_or_insert_with(guard);
+    }
+
     /// Adds the job, and sees to it that a thread comes.
     #[inline]
     pub(crate) fn fill(self, job: J, host: &impl Host) {
-        let queued = Queued {
-            ticket: self.ticket(),
-            forced: self.forced,
-            job,
-        };
+        let queued = Queued::new(self.ticket(), self.forced, job);
         let mut state = self.state;
         state.next_ticket += 1;
         state.admitted += 1;
@@ -69,11 +75,11 @@ impl<J> Seat<'_, J> {
     }
 }
 
-impl<J> Engine<J> {
+impl<J: Job> Engine<J> {
     /// Asks to add a job. One that is `forced` is queued even beyond the bound.
     #[inline]
     pub(crate) fn admit(&self, forced: bool, host: &impl Host) -> Result<Seat<'_, J>, Refusal> {
-        let mut state = self.state.lock();
+        let mut state = lock_in_runs(&self.state);
         let place = match self.place(&mut state, host) {
             Err(Refusal::Full) if forced => Place::Queue,
             place => place?,
@@ -94,7 +100,7 @@ impl<J> Engine<J> {
             std::mem::swap(&mut state.room_waiter, waker);
             // ORDERING: Relaxed, as this and the addition in `finish` change the same word. Either
             // that job sees the bit, or the second look below counts the job.
-            self.finished.fetch_or(ROOM_WANTED, Relaxed);
+            self.outlet.finished.fetch_or(ROOM_WANTED, Relaxed);
             place = self.place(&mut state, host);
         }
         Ok(self.seat(state, place?, false))
@@ -106,13 +112,16 @@ impl<J> Engine<J> {
         &self,
         host: &impl Host,
     ) -> Result<(Seat<'_, J>, Option<J>), Refusal> {
-        let mut head = self.head.lock();
+        let mut head = self.outlet.head.lock();
         let mut state = self.state.lock();
         let (place, evicted) = match self.place(&mut state, host) {
             Err(Refusal::Full) => {
                 let spoken_for = spoken_for(&head, &state);
                 let mut queued = head.jobs.iter().chain(&state.inbox).skip(spoken_for);
-                let oldest = queued.find(|job| !job.forced).ok_or(Refusal::Full)?.ticket;
+                let oldest = queued
+                    .find(|job| !job.is_forced())
+                    .ok_or(Refusal::Full)?
+                    .ticket();
                 (Place::Queue, take_out(&mut head, &mut state, oldest))
             }
             place => (place?, None),
@@ -123,7 +132,7 @@ impl<J> Engine<J> {
 
     /// Takes a job out, unless a thread already has.
     pub(crate) fn remove(&self, ticket: Ticket) -> Option<J> {
-        let mut head = self.head.lock();
+        let mut head = self.outlet.head.lock();
         let mut state = self.state.lock();
         let job = take_out(&mut head, &mut state, ticket)?;
         drop(head);
@@ -176,13 +185,13 @@ impl<J> Engine<J> {
 }
 
 /// How many jobs at the front of the queue count as active, because a thread is free for each.
-pub(super) fn spoken_for<J>(head: &Head<J>, state: &State<J>) -> usize {
+pub(super) fn spoken_for<J: Job>(head: &Head<J>, state: &State<J>) -> usize {
     (head.jobs.len() + state.inbox.len()).saturating_sub(state.queued())
 }
 
-fn take_out<J>(head: &mut Head<J>, state: &mut State<J>, ticket: Ticket) -> Option<J> {
+fn take_out<J: Job>(head: &mut Head<J>, state: &mut State<J>, ticket: Ticket) -> Option<J> {
     let from = |jobs: &mut VecDeque<Queued<J>>| {
-        let index = jobs.binary_search_by_key(&ticket, |job| job.ticket).ok()?;
+        let index = jobs.binary_search_by_key(&ticket, Queued::ticket).ok()?;
         jobs.remove(index)
     };
     let parts = [&mut head.jobs, &mut state.inbox, &mut state.first_jobs];

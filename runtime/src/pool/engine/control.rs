@@ -6,7 +6,7 @@ use std::time::Instant;
 use gmp_scheduler::primitives::atomic::Ordering::Relaxed;
 
 use super::admit::spoken_for;
-use super::{Engine, Host, Limits, State};
+use super::{Engine, Host, Job, Limits, State};
 
 /// A pool passes through these in order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,7 +38,7 @@ pub(crate) struct Census {
     pub(crate) failed_starts: u64,
 }
 
-impl<J> Engine<J> {
+impl<J: Job> Engine<J> {
     pub(crate) fn limits(&self) -> Limits {
         self.state.lock().limits
     }
@@ -66,7 +66,7 @@ impl<J> Engine<J> {
         host: &impl Host,
         change: impl FnOnce(Limits) -> Result<Limits, E>,
     ) -> Result<(), E> {
-        let mut head = self.head.lock();
+        let mut head = self.outlet.head.lock();
         let mut state = self.state.lock();
         let old = state.limits;
         let new = change(old)?;
@@ -109,7 +109,7 @@ impl<J> Engine<J> {
 
     /// Takes out, in order, every job that has no thread.
     pub(crate) fn drain(&self) -> Vec<J> {
-        let mut head = self.head.lock();
+        let mut head = self.outlet.head.lock();
         let mut state = self.state.lock();
         let keep = spoken_for(&head, self.refresh(&mut state));
         head.jobs.append(&mut state.inbox);
@@ -152,7 +152,7 @@ impl<J> Engine<J> {
     }
 }
 
-impl<J> State<J> {
+impl<J: Job> State<J> {
     fn ending(&mut self) -> Ending {
         if self.phase == Phase::ShutDown && self.alive == 0 {
             self.phase = Phase::Tidying;

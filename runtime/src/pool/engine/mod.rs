@@ -57,11 +57,15 @@ pub(crate) trait Host {
     fn going_idle(&self) {}
 }
 
+/// What an engine queues.
+pub(crate) trait Job {
+    /// See [`Seat::guard_with`]. It is cloned and dropped under the engine's lock.
+    type Guard: Clone;
+}
+
 /// A queue of jobs of type `J`, and the books on the threads that serve it.
-pub(crate) struct Engine<J> {
-    head: CachePadded<Mutex<Head<J>>>,
-    /// [`ONE_JOB`] for each job finished, plus [`ROOM_WANTED`].
-    finished: CachePadded<AtomicU64>,
+pub(crate) struct Engine<J: Job> {
+    outlet: CachePadded<Outlet<J>>,
     state: CachePadded<Mutex<State<J>>>,
     /// Whether a spinning thread should look at the queue. Only a hint: it looks before it sleeps.
     posted: CachePadded<AtomicBool>,
@@ -69,16 +73,39 @@ pub(crate) struct Engine<J> {
     ended: Condvar,
 }
 
-/// The bit of [`Engine::finished`] which says that [`State::room_waiter`] is set. Sharing a word
+/// What a thread writes for each job, on one cache line.
+struct Outlet<J> {
+    head: Mutex<Head<J>>,
+    /// [`ONE_JOB`] for each job finished, plus [`ROOM_WANTED`].
+    finished: AtomicU64,
+}
+
+/// The bit of [`Outlet::finished`] which says that [`State::room_waiter`] is set. Sharing a word
 /// with the count, it cannot be missed by a job that finishes just as the waiter gives up.
 const ROOM_WANTED: u64 = 1;
 const ONE_JOB: u64 = 2;
 
+/// Kept small, because every byte of it crosses from the submitter's core to the thread's.
 struct Queued<J> {
-    ticket: Ticket,
-    /// Admitted whatever the bound, and so never evicted.
-    forced: bool,
+    /// The ticket, above a bit for whether the job was forced.
+    label: u64,
     job: J,
+}
+
+impl<J> Queued<J> {
+    fn new(ticket: Ticket, forced: bool, job: J) -> Self {
+        let label = ticket.0 << 1 | u64::from(forced);
+        Self { label, job }
+    }
+
+    fn ticket(&self) -> Ticket {
+        Ticket(self.label >> 1)
+    }
+
+    /// Whether it was admitted whatever the bound, and so is never evicted.
+    fn is_forced(&self) -> bool {
+        self.label & 1 == 1
+    }
 }
 
 struct Head<J> {
@@ -87,7 +114,7 @@ struct Head<J> {
     surplus: bool,
 }
 
-struct State<J> {
+struct State<J: Job> {
     inbox: VecDeque<Queued<J>>,
     /// Jobs for which a thread was started. They overtake the queue.
     first_jobs: VecDeque<Queued<J>>,
@@ -106,6 +133,8 @@ struct State<J> {
     /// The most recently idle is last and is called first, so that the others can expire.
     sleepers: Vec<Arc<Sleeper>>,
     room_waiter: Option<Waker>,
+    /// Stands for the jobs that no thread has taken. See [`Seat::guard_with`].
+    guard: Option<J::Guard>,
     largest: usize,
     failed_starts: u64,
 }
@@ -118,7 +147,7 @@ struct Sleeper {
     called: AtomicBool,
 }
 
-impl<J> Engine<J> {
+impl<J: Job> Engine<J> {
     pub(crate) fn new(limits: Limits) -> Self {
         let head = Head {
             jobs: VecDeque::new(),
@@ -137,12 +166,15 @@ impl<J> Engine<J> {
             searching: 0,
             sleepers: Vec::new(),
             room_waiter: None,
+            guard: None,
             largest: 0,
             failed_starts: 0,
         };
         Self {
-            head: Mutex::new(head).into(),
-            finished: AtomicU64::new(0).into(),
+            outlet: CachePadded::new(Outlet {
+                head: Mutex::new(head),
+                finished: AtomicU64::new(0),
+            }),
             state: Mutex::new(state).into(),
             posted: AtomicBool::new(false).into(),
             ended: Condvar::default(),
@@ -152,7 +184,7 @@ impl<J> Engine<J> {
     /// How many jobs threads have finished.
     pub(crate) fn finished(&self) -> u64 {
         // ORDERING: Acquire, reading the Release in `finish`: who counts a job sees its effects.
-        self.finished.load(Acquire) / ONE_JOB
+        self.outlet.finished.load(Acquire) / ONE_JOB
     }
 
     /// Whether fewer than `bound` jobs are unfinished.
@@ -191,13 +223,13 @@ impl<J> Engine<J> {
             return;
         };
         // ORDERING: Relaxed, as the bit is only ever changed under the lock that guards the waker.
-        self.finished.fetch_and(!ROOM_WANTED, Relaxed);
+        self.outlet.finished.fetch_and(!ROOM_WANTED, Relaxed);
         drop(state);
         contain_panic(|| waiter.wake());
     }
 }
 
-impl<J> State<J> {
+impl<J: Job> State<J> {
     /// Jobs admitted and not finished. Too high, if anything, until [`Engine::refresh`].
     #[inline]
     fn load(&self) -> usize {

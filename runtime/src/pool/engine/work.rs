@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 use gmp_scheduler::primitives::MutexGuard;
 use gmp_scheduler::primitives::atomic::Ordering::{Relaxed, Release};
 
-use super::{Engine, Head, Host, ONE_JOB, Phase, ROOM_WANTED, Sleeper, State, spin_until};
+use super::spin::lock_in_runs;
+use super::{Engine, Head, Host, Job, ONE_JOB, Phase, ROOM_WANTED, Sleeper, State, spin_until};
 
 /// How many threads may spin at once. With two, one can take a job without waking a third.
 const SPINNERS: usize = 2;
@@ -15,29 +16,38 @@ const SPINNERS: usize = 2;
 const IDLE_SLOTS: usize = 1 << 15;
 
 /// What one thread remembers between jobs.
-pub(crate) struct Worker {
+pub(crate) struct Worker<J: Job> {
     sleeper: Arc<Sleeper>,
     /// Whether this thread is counted in [`State::searching`].
     searching: bool,
+    guard: Option<J::Guard>,
 }
 
-impl Worker {
+impl<J: Job> Worker<J> {
     /// For a thread that [`Host::start_thread`] has just started.
     pub(crate) fn new() -> Self {
         Self {
             sleeper: Arc::default(),
             searching: true,
+            guard: None,
         }
+    }
+
+    /// The guard under which this thread runs its job.
+    pub(crate) fn guard(&self) -> Option<&J::Guard> {
+        self.guard.as_ref()
     }
 }
 
-impl<J> Engine<J> {
+impl<J: Job> Engine<J> {
     /// Waits for a job, to be followed by [`finish`](Self::finish). `None` tells the thread to leave.
     #[inline]
-    pub(crate) fn next(&self, worker: &mut Worker, host: &impl Host) -> Option<J> {
+    pub(crate) fn next(&self, worker: &mut Worker<J>, host: &impl Host) -> Option<J> {
         if !worker.searching {
-            let mut head = self.head.lock();
+            let mut head = lock_in_runs(&self.outlet.head);
+            // Whoever takes the head's last job goes the long way, to refill it or drop the guard.
             if !head.surplus
+                && head.jobs.len() > 1
                 && let Some(queued) = head.jobs.pop_front()
             {
                 return Some(queued.job);
@@ -50,20 +60,30 @@ impl<J> Engine<J> {
     #[inline]
     pub(crate) fn finish(&self) {
         // ORDERING: Release, read by the Acquire in `finished`.
-        if self.finished.fetch_add(ONE_JOB, Release) & ROOM_WANTED != 0 {
+        if self.outlet.finished.fetch_add(ONE_JOB, Release) & ROOM_WANTED != 0 {
             self.offer_room(self.state.lock());
         }
     }
 
-    fn search(&self, worker: &mut Worker, host: &impl Host) -> Option<J> {
+    fn search(&self, worker: &mut Worker<J>, host: &impl Host) -> Option<J> {
         let mut idle_since: Option<Instant> = None;
         let mut may_spin = true;
         loop {
-            let mut head = self.head.lock();
+            let mut head = self.outlet.head.lock();
             let mut state = self.state.lock();
             state.searching -= usize::from(std::mem::take(&mut worker.searching));
 
-            let job = self.take(&mut head, &mut state);
+            let job = take(&mut head, &mut state);
+            let more = !(head.jobs.is_empty() && state.inbox.is_empty());
+            self.post(more);
+            match job {
+                Some(_) if worker.guard.is_some() => {}
+                Some(_) => worker.guard = state.guard.clone(),
+                None => worker.guard = None,
+            }
+            if !more && state.first_jobs.is_empty() {
+                state.guard = None;
+            }
             let stay_for = (state.threads > state.limits.permanent()).then(|| {
                 let idle = idle_since.map_or(Duration::ZERO, |since| since.elapsed());
                 state.limits.keep_alive.saturating_sub(idle)
@@ -77,16 +97,13 @@ impl<J> Engine<J> {
                 head.surplus = state.threads > state.limits.max;
             }
             if leaves || job.is_some() {
-                if !(head.jobs.is_empty() && state.inbox.is_empty()) {
+                if more {
                     drop(head);
                     self.call_thread(state, host);
                 }
                 return job;
             }
 
-            if self.posted.load(Relaxed) {
-                self.posted.store(false, Relaxed);
-            }
             if may_spin && state.searching < SPINNERS {
                 state.searching += 1;
                 worker.searching = true;
@@ -106,26 +123,31 @@ impl<J> Engine<J> {
         }
     }
 
-    /// The next job for this thread, unless there is none or the thread is one too many.
-    fn take(&self, head: &mut Head<J>, state: &mut State<J>) -> Option<J> {
-        if let Some(first) = state.first_jobs.pop_front() {
-            return Some(first.job);
+    /// Tells spinning threads whether there is a job, without disturbing them if they know.
+    fn post(&self, job_waits: bool) {
+        if self.posted.load(Relaxed) != job_waits {
+            self.posted.store(job_waits, Relaxed);
         }
-        if head.surplus {
-            return None;
-        }
-        if head.jobs.is_empty() && !state.inbox.is_empty() {
-            std::mem::swap(&mut head.jobs, &mut state.inbox);
-        }
-        let queued = head.jobs.pop_front()?;
-        let more = !(head.jobs.is_empty() && state.inbox.is_empty());
-        self.posted.store(more, Relaxed);
-        Some(queued.job)
     }
 }
 
+/// The next job for this thread, unless there is none or the thread is one too many.
+fn take<J: Job>(head: &mut Head<J>, state: &mut State<J>) -> Option<J> {
+    if let Some(first) = state.first_jobs.pop_front() {
+        return Some(first.job);
+    }
+    if head.surplus {
+        return None;
+    }
+    let oldest = head.jobs.pop_front().or_else(|| state.inbox.pop_front());
+    if head.jobs.is_empty() && !state.inbox.is_empty() {
+        std::mem::swap(&mut head.jobs, &mut state.inbox);
+    }
+    oldest.map(|queued| queued.job)
+}
+
 /// Sleeps for at most `limit`. Returns whether the thread was called, and so is searching.
-fn sleep<J>(
+fn sleep<J: Job>(
     mut state: MutexGuard<'_, State<J>>,
     sleeper: &Arc<Sleeper>,
     limit: Option<Duration>,

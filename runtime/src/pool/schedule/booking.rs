@@ -7,7 +7,7 @@ use gmp_scheduler::primitives::Mutex;
 
 use super::timetable::{Entry, Slot};
 use crate::pool::Pool;
-use crate::pool::job::Place;
+use crate::pool::place::Place;
 use crate::pool::shared::Shared;
 use crate::runtime::Handle;
 use crate::time::Instant;
@@ -20,7 +20,7 @@ pub(super) struct Booking {
     whereabouts: Mutex<Whereabouts>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Copy)]
 pub(super) enum Whereabouts {
     Timetable(Slot),
     Pool(Place),
@@ -70,7 +70,7 @@ impl Booking {
     }
 
     pub(super) fn whereabouts(&self) -> Whereabouts {
-        self.whereabouts.lock().clone()
+        *self.whereabouts.lock()
     }
 
     /// Returns where the job was.

@@ -17,7 +17,7 @@ pub use once::Scheduled;
 pub use periodic::{Periodic, ScheduleError};
 pub(super) use timetable::Timetable;
 
-use super::job::Place;
+use super::place::Place;
 use super::submit::Work;
 use super::turn::turn_away;
 use super::{JobError, PendingJob, Pool, WhenFull};
@@ -30,8 +30,8 @@ struct Run(PendingJob, ClockHold);
 impl Work for Run {
     type Outcome = ();
 
-    fn into_job(self) -> (Job, ClockHold, ()) {
-        (self.0.into_job(), self.1, ())
+    fn into_job(self) -> (Job, Option<ClockHold>, ()) {
+        (self.0.into_job(), Some(self.1), ())
     }
 }
 
