@@ -88,6 +88,12 @@ macro_rules! on_runtimes {
 #[derive(Debug)]
 pub struct Unwrapped<H>(H);
 
+impl<H> From<H> for Unwrapped<H> {
+    fn from(handle: H) -> Self {
+        Self(handle)
+    }
+}
+
 impl<T, E: Debug, H: Future<Output = Result<T, E>> + Unpin> Future for Unwrapped<H> {
     type Output = T;
 

@@ -4,6 +4,7 @@ pub mod channels;
 pub mod fs;
 pub mod handoff;
 pub mod net;
+pub mod pools;
 pub mod scheduler;
 pub mod time;
 pub mod window;
@@ -21,6 +22,7 @@ const FAMILIES: &[Family] = &[
     ("window", window::workloads),
     ("fs", fs::workloads),
     ("time", time::workloads),
+    ("pools", pools::workloads),
 ];
 
 /// Every workload, family by family.
