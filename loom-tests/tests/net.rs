@@ -192,7 +192,8 @@ fn a_wait_that_absorbs_an_interrupt_sees_its_cause() {
         let network = Network::new();
         let earlier_timer = Arc::new(AtomicBool::new(false));
         let armed = Arc::clone(&earlier_timer);
-        network.kernel.post(Token::NONE);
+        // Only the first of two interrupts posts an event.
+        let other = network.spawn(|network| network.interrupt());
         let task = network.spawn(move |network| {
             armed.store(true, Relaxed);
             network.interrupt();
@@ -201,6 +202,7 @@ fn a_wait_that_absorbs_an_interrupt_sees_its_cause() {
             network.poller.wait(None);
         }
         task.join().unwrap();
+        other.join().unwrap();
     });
 }
 
