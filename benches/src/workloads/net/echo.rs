@@ -36,11 +36,15 @@ pub fn connections(count: u64) -> impl Iterator<Item = (TcpStream, TcpStream)> {
 }
 
 pub fn echo<R: Sockets, const BYTES: usize>(p: Params) -> Outcome {
+    // Connecting blocks, so it is done before there is a runtime to hold up.
+    let with_buffers = |(client, server)| [client, server].map(|end| (end, buffer(BYTES)));
+    let connections = Vec::from_iter(connections(p.size).map(with_buffers));
     R::start(p.procs).run(async move {
         let mut clients = Vec::new();
-        for (client, server) in connections(p.size) {
-            R::spawn_detached(serve::<R>(R::adopt(server), buffer(BYTES)));
-            clients.push((R::adopt(client), buffer(BYTES)));
+        for [(client, request), (server, reply)] in connections {
+            R::spawn_detached(serve::<R>(R::adopt(server), reply));
+            clients.push((R::adopt(client), request));
+            R::yield_now().await;
         }
 
         let trips = trips_per_lap(p.size, BYTES);
