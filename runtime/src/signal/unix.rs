@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::ffi::c_int;
 use std::future::poll_fn;
+use std::io;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll, ready};
-use std::{io, thread};
 
 use signal_hook::iterator::{Handle, Signals};
 use tokio::sync::watch;
@@ -148,8 +148,7 @@ pub(super) fn subscribe(SignalKind(number): SignalKind) -> io::Result<watch::Rec
 fn start_thread() -> io::Result<Handle> {
     let mut signals = Signals::new([0; 0])?;
     let handle = signals.handle();
-    let builder = thread::Builder::new().name("gmp-signal".into());
-    builder.spawn(move || {
+    crate::os::spawn_thread("gmp-signal", None, move || {
         for number in &mut signals {
             let listeners = relay().listeners.get(&number).cloned();
             listeners.iter().for_each(super::announce);
