@@ -32,6 +32,9 @@
 #[cfg(unix)]
 mod async_fd;
 mod datagram;
+#[cfg_attr(target_os = "linux", path = "hot_calls/linux.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "hot_calls/other.rs")]
+mod hot_calls;
 mod lookup;
 mod options;
 mod reactor;

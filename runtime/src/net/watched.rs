@@ -15,7 +15,7 @@ use mio::event::Source;
 use socket2::{SockAddr, SockRef};
 
 use super::reactor::{Author, Direction, Observation, Registration};
-use super::{Interest, Ready};
+use super::{Interest, Ready, hot_calls};
 
 /// One of mio's sockets.
 pub(super) trait Socket: Source + AsOsSocket + Sized {
@@ -138,12 +138,12 @@ impl<S: Transport> Watched<S> {
     /// Appends to `buf`, which need not be initialised: a slice, a `ReadBuf` or a growable buffer.
     #[inline(always)]
     pub(super) fn receive(&self, how: Receive, mut buf: impl BufMut) -> io::Result<Received> {
-        // SAFETY: the slice goes only to the socket2 calls below, which never read it and promise
+        // SAFETY: the slice goes only to the socket2 and rustix calls below, which never read it and promise
         // to write only initialised bytes.
         let room = unsafe { buf.chunk_mut().as_uninit_slice_mut() };
         let (socket, capacity) = (self.raw(), room.len());
         let (len, sender) = self.socket().bypass(|| match how {
-            Receive::Take => socket.recv(room).map(|len| (len, None)),
+            Receive::Take => hot_calls::recv(self.socket(), room).map(|len| (len, None)),
             Receive::Peek => socket.peek(room).map(|len| (len, None)),
             Receive::TakeFrom => socket.recv_from(room).map(|(len, from)| (len, Some(from))),
             Receive::PeekFrom => socket.peek_from(room).map(|(len, from)| (len, Some(from))),

@@ -12,7 +12,7 @@ pub(super) use self::halves::{borrowed_halves, half_methods, owned_halves};
 pub(super) use self::traits::{read_traits, write_traits};
 use super::reactor::{Direction, Observation};
 use super::watched::{Receive, Transport, Watched};
-use super::{Interest, Ready};
+use super::{Interest, Ready, hot_calls};
 
 /// One of mio's byte streams.
 pub(super) trait Stream: Transport {
@@ -38,7 +38,7 @@ where
 
     #[inline]
     pub(super) fn write(&self, seen: Observation, buf: &[u8]) -> io::Result<usize> {
-        let len = self.socket().write(buf)?;
+        let len = hot_calls::send(self.socket(), buf)?;
         if S::SHORT_MEANS_EXHAUSTED && 0 < len && len < buf.len() {
             self.registration.clear(seen, Ready::WRITABLE);
         }
