@@ -2,6 +2,7 @@
 //! tasks. The twins are in `go/time.go`. async-executor uses async-io's timers,
 //! as smol does.
 
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
@@ -12,6 +13,7 @@ use super::handoff::{Load, probe_backlog, probe_blocked, probe_computing};
 use crate::Target::{Times, TimesOf, WithinOfBest};
 use crate::probe::Alarm;
 use crate::runtimes::{AsyncExecutor, Tokio, WithHandoff, sum};
+use crate::signal::Signal;
 use crate::stats::Samples;
 use crate::{Contender, Laps, Metric, Outcome, Params, Runtime, Workload, on_runtimes, process};
 
@@ -164,22 +166,23 @@ async fn spawn_sleepers<R: Timed>(
     first: Instant,
     window: Duration,
 ) -> Vec<R::Task<()>> {
-    static STARTED: AtomicU64 = AtomicU64::new(0);
+    static UNSTARTED: AtomicU64 = AtomicU64::new(0);
+    static ALL_STARTED: LazyLock<Signal> = LazyLock::new(Signal::default);
     // ORDERING: Relaxed, a count that publishes nothing.
-    let all = STARTED.load(Relaxed) + count;
+    UNSTARTED.store(count, Relaxed);
     let window = window.as_nanos() as u64;
     let task = |index: u64| {
         let scattered = index.wrapping_mul(0x9E37_79B9_7F4A_7C15) % window;
         let deadline = first + Duration::from_nanos(scattered);
         R::spawn(async move {
-            STARTED.fetch_add(1, Relaxed);
+            if UNSTARTED.fetch_sub(1, Relaxed) == 1 {
+                ALL_STARTED.raise();
+            }
             R::sleep_until(deadline).await;
         })
     };
     let tasks = Vec::from_iter((0..count).map(task));
-    while STARTED.load(Relaxed) < all {
-        R::yield_now().await;
-    }
+    ALL_STARTED.wait().await;
     tasks
 }
 
