@@ -4,7 +4,7 @@
 
 use std::cell::Cell;
 
-use crate::Reach;
+use crate::{Id, Reach};
 use crate::context::Restore;
 use crate::handoff::Barrier;
 use crate::lease::Lease;
@@ -22,6 +22,8 @@ pub(crate) struct Held<'a> {
     live: &'a LiveList,
     barrier: Barrier,
     route: Cell<Route>,
+    /// The last task that was put in `runnext`.
+    last_next: Cell<Option<Id>>,
 }
 
 /// Where the tasks go that this M wakes.
@@ -43,6 +45,7 @@ impl<'a> Held<'a> {
             p,
             barrier: shared.barrier,
             route: Cell::new(Route::Next),
+            last_next: Cell::new(None),
         }
     }
 
@@ -91,8 +94,24 @@ impl<'a> Held<'a> {
         }
     }
 
+    /// Queues a task because one that it awaits has finished.
+    ///
+    /// A joiner that comes up twice in a row is collecting a batch of tasks that wait in the ring.
+    /// From `runnext` it would park again after each of them, which triples their cost; from the
+    /// back of the ring it finds them all done.
+    #[inline]
+    pub(crate) fn push_joiner(&self, task: Runnable) {
+        if self.last_next.get() == Some(task.id()) && self.p.queue.ring().waiting() > 0 {
+            self.push_back(task);
+            self.settle(Origin::Wake);
+        } else {
+            self.push_woken(task);
+        }
+    }
+
     #[inline(always)]
     fn push_next(&self, task: Runnable, origin: Origin) {
+        self.last_next.set(Some(task.id()));
         match self.p.queue.push_next(task) {
             Some(displaced) => self.push_back(displaced),
             None if self.shared.demand.is_eager() => self.shared.wake_if_wanted(),

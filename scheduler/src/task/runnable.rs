@@ -8,8 +8,9 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use super::state::{AfterDone, AfterPending, Turn};
-use super::{Header, Id, LiveList, cell, contain_panic, waker};
+use super::{Header, Id, LiveList, cell, waker};
 use crate::context;
+use crate::machine::Held;
 use crate::shared::Origin;
 
 /// A task that is queued or running: the `ACTIVE` bit as a value. Dropping it cancels the task.
@@ -125,10 +126,16 @@ impl Runnable {
     /// Queues a task that has just been woken, on its own scheduler.
     #[inline]
     pub(super) fn schedule(self) {
+        self.schedule_with(|held, task| held.push_woken(task));
+    }
+
+    /// The same, with `push_local` to place it if this thread holds one of that scheduler's Ps.
+    #[inline]
+    pub(super) fn schedule_with(self, push_local: impl FnOnce(&Held<'_>, Self)) {
         context::with_held(|held| {
             let home = self.home().expect("a parked task is listed").scheduler();
             match held {
-                Some(held) if std::ptr::eq(held.shared, home.as_ptr()) => held.push_woken(self),
+                Some(held) if std::ptr::eq(held.shared, home.as_ptr()) => push_local(held, self),
                 _ => {
                     // Once queued, the task may finish and the scheduler stop during the push.
                     let shared = home.upgrade().expect("a scheduler outlives its tasks");
@@ -168,7 +175,7 @@ impl Runnable {
         // SAFETY: the duty is this task's.
         unsafe { waker::discharge(task, header.state.release_active()) };
         if let Some(joiner) = joiner {
-            contain_panic(|| joiner.wake());
+            waker::wake_joiner(joiner);
         }
     }
 }

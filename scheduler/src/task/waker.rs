@@ -5,7 +5,7 @@ use std::ptr::NonNull;
 use std::task::{RawWaker, RawWakerVTable, Waker};
 
 use super::state::Duty;
-use super::{Header, Runnable, cell};
+use super::{Header, Runnable, cell, contain_panic};
 use crate::context;
 
 /// One counted reference. It gives access to the state word and to nothing that holds user data.
@@ -80,6 +80,22 @@ pub(super) fn borrowed(task: &Runnable) -> ManuallyDrop<Waker> {
     // SAFETY: the functions below keep `RawWaker`'s contract. A future only borrows this waker,
     // during a poll, and its clones count themselves.
     ManuallyDrop::new(unsafe { Waker::new(task.as_raw().as_ptr().cast(), &VTABLE) })
+}
+
+/// Wakes whoever awaits a task that has just finished.
+#[inline]
+pub(super) fn wake_joiner(joiner: Waker) {
+    if !std::ptr::eq(joiner.vtable(), &VTABLE) {
+        return contain_panic(|| joiner.wake());
+    }
+    // SAFETY: the waker is ours, and gives up its reference here. `Run` hands over `ACTIVE`.
+    unsafe {
+        let task = task_of(ManuallyDrop::new(joiner).data());
+        match task.header().state.wake_and_drop_ref() {
+            Duty::Run => Runnable::from_raw(task.0).schedule_with(|held, task| held.push_joiner(task)),
+            duty => discharge(task.0, duty),
+        }
+    }
 }
 
 // A static, so that it has one address and `Waker::will_wake` recognises clones.
