@@ -1,6 +1,5 @@
 //! The scheduler as the runtime sees it.
 
-use std::panic::Location;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
@@ -9,10 +8,8 @@ use std::{fmt, io};
 use crate::bell::Bell;
 use crate::primitives::Mutex;
 use crate::shared::{Origin, Shared};
-use crate::task::{self, Runnable};
-use crate::{
-    Driver, JoinHandle, MAX_PROCS, Observer, Os, Role, Stats, Stopped, Thread, context, sysmon,
-};
+use crate::task::{NewTask, Runnable};
+use crate::{Driver, MAX_PROCS, Observer, Os, Role, Stats, Stopped, Thread, context, sysmon};
 
 /// A scheduler's settings.
 #[derive(Clone, Debug)]
@@ -96,35 +93,8 @@ impl Scheduler {
         self.set_procs(procs)
     }
 
-    /// Starts a task. After shutdown its handle gives a cancelled error.
-    #[inline(always)]
-    pub fn spawn<F>(&self, future: F, site: &'static Location<'static>) -> JoinHandle<F::Output>
-    where
-        F: Future + Send + 'static,
-        F::Output: Send + 'static,
-    {
-        let (task, handle) = task::new(future, site);
-        self.submit(task);
-        handle
-    }
-
     /// Starts a task that reports will call `name`.
-    pub fn spawn_named<F>(
-        &self,
-        future: F,
-        site: &'static Location<'static>,
-        name: Arc<str>,
-    ) -> JoinHandle<F::Output>
-    where
-        F: Future + Send + 'static,
-        F::Output: Send + 'static,
-    {
-        let (task, handle) = task::new(future, site);
-        self.submit_named(task, name);
-        handle
-    }
-
-    fn submit_named(&self, task: Runnable, name: Arc<str>) {
+    pub fn spawn_named(&self, NewTask(task): NewTask, name: Arc<str>) {
         let proc = context::current_proc().filter(|&proc| proc < self.procs());
         let live = &self.shared.slot(proc.unwrap_or(0)).live;
         if let Some(task) = task.named(live, name) {
@@ -133,8 +103,9 @@ impl Scheduler {
         }
     }
 
-    #[inline(never)]
-    fn submit(&self, task: Runnable) {
+    /// Starts a task. After shutdown it is cancelled instead.
+    #[inline]
+    pub fn spawn(&self, NewTask(task): NewTask) {
         self.route(task, |shared, origin, task| {
             if !shared.is_closed() {
                 shared.push_global(origin, task);

@@ -99,7 +99,12 @@ pub(crate) struct Counter(AtomicU64);
 impl Counter {
     #[inline]
     pub(crate) fn add(&self, count: usize) {
-        self.0.store(self.0.load(Relaxed) + count as u64, Relaxed);
+        self.0.store(self.get() + count as u64, Relaxed);
+    }
+
+    #[inline]
+    pub(crate) fn get(&self) -> u64 {
+        self.0.load(Relaxed)
     }
 }
 

@@ -87,7 +87,9 @@ impl Runtime {
         &self,
         future: impl Future<Output = T> + Send + 'static,
     ) -> JoinHandle<T> {
-        self.scheduler.spawn(future, Location::caller())
+        let (task, handle) = gmp_scheduler::task(future, Location::caller());
+        self.scheduler.spawn(task);
+        handle
     }
 
     pub fn shut_down(&self) {

@@ -73,7 +73,9 @@ impl Handle {
         F: Future + Send + 'static,
         F::Output: Send + 'static,
     {
-        self.scheduler().spawn(future, Location::caller())
+        let (task, handle) = gmp_scheduler::task(future, Location::caller());
+        self.scheduler().spawn(task);
+        handle
     }
 
     /// Runs `work` on this runtime's blocking pool. See [`spawn_blocking`](crate::task::spawn_blocking).

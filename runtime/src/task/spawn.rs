@@ -3,6 +3,8 @@
 use std::io;
 use std::panic::Location;
 
+use gmp_scheduler::NewTask;
+
 use super::{Id, JoinHandle};
 use crate::runtime::Handle;
 
@@ -39,8 +41,13 @@ where
     F: Future + Send + 'static,
     F::Output: Send + 'static,
 {
-    let site = Location::caller();
-    Handle::with_current(|runtime| runtime.scheduler().spawn(future, site))
+    let (task, handle) = gmp_scheduler::task(future, Location::caller());
+    spawn_on_current(task);
+    handle
+}
+
+fn spawn_on_current(task: NewTask) {
+    Handle::with_current(|runtime| runtime.scheduler().spawn(task));
 }
 
 /// The id of the task that is running.
@@ -88,10 +95,9 @@ impl<'a> Builder<'a> {
         F: Future + Send + 'static,
         F::Output: Send + 'static,
     {
-        let site = Location::caller();
-        Ok(Handle::with_current(|runtime| {
-            self.start(future, runtime, site)
-        }))
+        let (task, handle) = gmp_scheduler::task(future, Location::caller());
+        Handle::with_current(|runtime| self.start(task, runtime));
+        Ok(handle)
     }
 
     /// Starts the task on `runtime`.
@@ -101,22 +107,15 @@ impl<'a> Builder<'a> {
         F: Future + Send + 'static,
         F::Output: Send + 'static,
     {
-        Ok(self.start(future, runtime, Location::caller()))
+        let (task, handle) = gmp_scheduler::task(future, Location::caller());
+        self.start(task, runtime);
+        Ok(handle)
     }
 
-    fn start<F>(
-        self,
-        future: F,
-        runtime: &Handle,
-        site: &'static Location<'static>,
-    ) -> JoinHandle<F::Output>
-    where
-        F: Future + Send + 'static,
-        F::Output: Send + 'static,
-    {
+    fn start(self, task: NewTask, runtime: &Handle) {
         match self.name {
-            Some(name) => runtime.scheduler().spawn_named(future, site, name.into()),
-            None => runtime.scheduler().spawn(future, site),
+            Some(name) => runtime.scheduler().spawn_named(task, name.into()),
+            None => runtime.scheduler().spawn(task),
         }
     }
 }

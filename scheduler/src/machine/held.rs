@@ -4,7 +4,6 @@
 
 use std::cell::Cell;
 
-use crate::{Id, Reach};
 use crate::context::Restore;
 use crate::handoff::Barrier;
 use crate::lease::Lease;
@@ -15,6 +14,7 @@ use crate::queue::{Global, Pushed};
 use crate::shared::{Origin, Shared};
 use crate::stats::Counters;
 use crate::task::{LiveList, Runnable, contain_panic};
+use crate::{Id, Reach};
 
 pub(crate) struct Held<'a> {
     pub(crate) shared: &'a Shared,
@@ -111,6 +111,10 @@ impl<'a> Held<'a> {
 
     #[inline(always)]
     fn push_next(&self, task: Runnable, origin: Origin) {
+        if self.lease().is_revoked() {
+            // Only a short cut: `settle` would move it there.
+            return self.shared.push_global(origin, task);
+        }
         self.last_next.set(Some(task.id()));
         match self.p.queue.push_next(task) {
             Some(displaced) => self.push_back(displaced),

@@ -3,6 +3,7 @@
 //! Moving a task to another core costs more than a small task does. So unlike Go's, a thief does not
 //! pounce: it watches its victim for a moment, and leaves alone a queue that is draining quickly.
 
+use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
 use rand::rngs::SmallRng;
@@ -19,7 +20,11 @@ use crate::shared::Shared;
 use crate::task::Runnable;
 
 /// How long a task must have waited before it is stolen. Go waits as long for `runnext`.
-const PATIENCE: Duration = Duration::from_micros(3);
+const MIN_PATIENCE: Duration = Duration::from_micros(3);
+/// A thief whose loot is gone this soon has cost its victim more than it saved, and doubles its
+/// patience, up to [`MAX_PATIENCE`]. Loot that lasts restores it.
+const PALTRY: Duration = Duration::from_micros(8);
+const MAX_PATIENCE: Duration = Duration::from_micros(24);
 /// After this many looks at busy victims a thief steals anyway, or gives up if it cannot.
 const LOOKS: u32 = if MODEL { 1 } else { 5 };
 /// The pause between looks at queues that are all empty. Each look costs their producers a miss.
@@ -38,6 +43,9 @@ pub(super) struct Searcher {
     spin: Duration,
     max_spin: Duration,
     parked_at: Option<Instant>,
+    patience: Duration,
+    /// When it stole, until it next has to.
+    stole_at: Option<Instant>,
 }
 
 /// What one visit to the other Ps came to.
@@ -64,6 +72,8 @@ impl Searcher {
             spin: Duration::ZERO,
             max_spin: if may_spin { MAX_SPIN } else { Duration::ZERO },
             parked_at: None,
+            patience: MIN_PATIENCE,
+            stole_at: None,
         }
     }
 
@@ -101,12 +111,18 @@ impl Searcher {
             return None;
         }
         let began = Instant::now();
+        if let Some(stole_at) = self.stole_at.take() {
+            self.patience = match began - stole_at < PALTRY {
+                true => MAX_PATIENCE.min(2 * self.patience),
+                false => MIN_PATIENCE,
+            };
+        }
         let mut looks = 0;
         loop {
             match self.steal(held, looks + 1 >= LOOKS) {
                 Loot::Task(task) => return Some(task),
                 Loot::NotYet if looks + 1 < LOOKS => looks += 1,
-                Loot::Nothing if began.elapsed() < self.spin => pause(PAUSE),
+                Loot::Nothing if began.elapsed() < self.spin => _ = pause(PAUSE, || false),
                 Loot::NotYet | Loot::Nothing => break,
             }
             let found = nearby(held);
@@ -128,7 +144,9 @@ impl Searcher {
         let obvious = before.in_ring() >= CAPACITY / 2 || victim.is_nudged() || MODEL;
         let mut now = before;
         if !obvious {
-            pause(PATIENCE);
+            if pause(self.patience, || held.shared.has_global_work()).is_break() {
+                return Loot::NotYet;
+            }
             now = victim.ring.glance();
         }
         let stolen = if now.in_ring() == 0 {
@@ -148,6 +166,7 @@ impl Searcher {
         held.counters().steals.add(1);
         held.counters().stolen_tasks.add(count);
         held.gained(count - 1);
+        self.stole_at = Some(Instant::now());
         Loot::Task(task)
     }
 
@@ -188,9 +207,14 @@ fn nearby(held: &Held<'_>) -> Option<Runnable> {
         .or_else(events)
 }
 
-fn pause(length: Duration) {
+/// Spins for `length`, unless `interrupted` first.
+fn pause(length: Duration, interrupted: impl Fn() -> bool) -> ControlFlow<()> {
     let began = Instant::now();
     while began.elapsed() < length {
+        if interrupted() {
+            return ControlFlow::Break(());
+        }
         std::hint::spin_loop();
     }
+    ControlFlow::Continue(())
 }

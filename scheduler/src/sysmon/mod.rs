@@ -38,6 +38,9 @@ const RAPID_TICKS: u8 = 8;
 
 /// Polls longer than this on average are slow: worth another core, and 61 of them are a long wait.
 const SLOW_POLL: Duration = Duration::from_micros(5);
+/// How long an M may keep its P while it overflows its ring on every tick. The work that waits is
+/// then of its own making, and each further spawn would cost it twice as much without a P.
+const SPAWN_GRACE: Duration = Duration::from_millis(10);
 /// How long the reserve P stays open after every P was last seen stuck.
 const RESERVE_LINGER: Duration = Duration::from_millis(10);
 /// How many Ms without a P are sampled each tick, beyond those last seen wanting a CPU.
@@ -236,6 +239,9 @@ impl Sysmon<'_> {
 
     fn retake(&mut self, lease: &Lease, suspect: &mut Suspect, kind: StallKind) {
         let surely_blocked = suspect.is_surely_blocked();
+        if suspect.has_overflowed(lease) && !surely_blocked && suspect.age(self.now) < SPAWN_GRACE {
+            return;
+        }
         if !surely_blocked && self.runnable_retaken() >= self.shared.procs() {
             return;
         }

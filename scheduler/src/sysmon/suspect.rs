@@ -59,6 +59,7 @@ pub(super) struct Suspect {
     activity: Activity,
     since: Instant,
     evidence: Option<Evidence>,
+    overflows: u64,
     /// The last reason found for a stall, and the task, looked up while it was unfinished.
     charge: Option<(StallKind, Option<TaskInfo>)>,
     handed_off: bool,
@@ -101,6 +102,7 @@ impl Suspect {
             activity,
             since: now,
             evidence: None,
+            overflows: lease.work.counters.overflows.get(),
             charge: None,
             handed_off: false,
             out_of_threads: false,
@@ -110,6 +112,16 @@ impl Suspect {
 
     pub(super) fn beat(&self) -> u64 {
         self.activity.beat
+    }
+
+    pub(super) fn age(&self, now: Instant) -> Duration {
+        now - self.since
+    }
+
+    /// Whether its ring has overflowed since this was last asked.
+    pub(super) fn has_overflowed(&mut self, lease: &Lease) -> bool {
+        let overflows = lease.work.counters.overflows.get();
+        std::mem::replace(&mut self.overflows, overflows) != overflows
     }
 
     pub(super) fn is_in(&self, lease: &Lease, activity: Option<Activity>) -> bool {
@@ -192,11 +204,11 @@ impl Suspect {
 
     /// Whether to gather evidence for a report, though no work waits.
     pub(super) fn is_due(&self, shared: &Shared, now: Instant) -> bool {
-        !self.reported && now - self.since >= shared.config.stall_threshold / 2
+        !self.reported && self.age(now) >= shared.config.stall_threshold / 2
     }
 
     pub(super) fn report_if_due(&mut self, shared: &Shared, now: Instant) {
-        if now - self.since >= shared.config.stall_threshold {
+        if self.age(now) >= shared.config.stall_threshold {
             self.report(shared, now);
         }
     }
@@ -226,7 +238,7 @@ impl Suspect {
         let (kind, task) = self.charge.clone()?;
         Some(Stall {
             task,
-            duration: now - self.since,
+            duration: self.age(now),
             kind,
             handed_off: self.handed_off,
             out_of_threads: self.out_of_threads,

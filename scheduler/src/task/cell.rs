@@ -49,7 +49,7 @@ enum Stage<F: Future> {
 
 /// Allocates a task. Nothing runs until somebody runs the `Runnable`.
 #[inline(always)]
-pub(crate) fn new<F>(
+pub(super) fn new<F>(
     future: F,
     site: &'static Location<'static>,
 ) -> (Runnable, JoinHandle<F::Output>)

@@ -25,21 +25,21 @@
 mod cell;
 mod error;
 mod id;
-mod job;
 mod join;
 mod live;
 pub(crate) mod memory;
+mod new;
 mod runnable;
 mod state;
 mod waker;
 
-pub(crate) use cell::{Header, new};
+pub(crate) use cell::Header;
 pub use error::JoinError;
 pub use id::Id;
 pub(crate) use id::IdBlock;
-pub use job::{Job, job};
 pub use join::{AbortHandle, JoinHandle};
 pub(crate) use live::LiveList;
+pub use new::{Job, NewTask, job, task};
 pub use runnable::Runnable;
 pub(crate) use waker::TaskRef;
 

@@ -92,7 +92,9 @@ pub(super) fn wake_joiner(joiner: Waker) {
     unsafe {
         let task = task_of(ManuallyDrop::new(joiner).data());
         match task.header().state.wake_and_drop_ref() {
-            Duty::Run => Runnable::from_raw(task.0).schedule_with(|held, task| held.push_joiner(task)),
+            Duty::Run => {
+                Runnable::from_raw(task.0).schedule_with(|held, task| held.push_joiner(task))
+            }
             duty => discharge(task.0, duty),
         }
     }

@@ -59,7 +59,9 @@ impl Bare {
         &self,
         future: impl Future<Output = T> + Send + 'static,
     ) -> JoinHandle<T> {
-        self.scheduler.spawn(future, Location::caller())
+        let (task, handle) = gmp_scheduler::task(future, Location::caller());
+        self.scheduler.spawn(task);
+        handle
     }
 }
 

@@ -1,10 +1,25 @@
-//! A closure in a task's cell, for threads that are not Ms.
+//! Tasks that nobody has started yet: futures for the scheduler, and closures for other threads.
 
 use std::future::poll_fn;
 use std::panic::Location;
 use std::task::Poll;
 
-use super::{Id, JoinHandle, Runnable};
+use super::{Id, JoinHandle, Runnable, cell};
+
+/// A future waiting to be [spawned](crate::Scheduler::spawn). Dropping it cancels it.
+#[derive(Debug)]
+pub struct NewTask(pub(crate) Runnable);
+
+/// Moves `future` into its cell. This is the only part of a spawn that is compiled per future.
+#[inline(always)]
+pub fn task<F>(future: F, site: &'static Location<'static>) -> (NewTask, JoinHandle<F::Output>)
+where
+    F: Future + Send + 'static,
+    F::Output: Send + 'static,
+{
+    let (task, handle) = cell::new(future, site);
+    (NewTask(task), handle)
+}
 
 /// A closure waiting for a thread. Dropping it resolves its handle as cancelled.
 #[derive(Debug)]
@@ -18,7 +33,7 @@ pub fn job<T: Send + 'static>(
 ) -> (Job, JoinHandle<T>) {
     let mut work = Some(work);
     let future = poll_fn(move |_| Poll::Ready(work.take().expect("a job runs once")()));
-    let (task, handle) = super::new(future, site);
+    let (task, handle) = cell::new(future, site);
     (Job(task), handle)
 }
 
