@@ -1,7 +1,6 @@
 //! The scheduler as the runtime sees it.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 use std::{fmt, io};
 
@@ -93,35 +92,39 @@ impl Scheduler {
         self.set_procs(procs)
     }
 
+    /// Starts a task. After shutdown it is cancelled instead.
+    #[inline]
+    pub fn spawn(&self, NewTask(task): NewTask) {
+        // Dropping it here and now resolves its handle before the caller sees that.
+        if let Err(task) = self.spawn_locally(task)
+            && !self.shared.is_closed()
+        {
+            self.shared.push_global(Origin::Spawn, task);
+        }
+    }
+
     /// Starts a task that reports will call `name`.
     pub fn spawn_named(&self, NewTask(task): NewTask, name: Arc<str>) {
         let proc = context::current_proc().filter(|&proc| proc < self.procs());
         let live = &self.shared.slot(proc.unwrap_or(0)).live;
-        if let Some(task) = task.named(live, name) {
-            // Now that it is listed, shutdown waits for it, and must be told where it is.
-            self.route(task, Shared::push_global);
+        // Once it is listed, shutdown waits for it, and so must be told where it is.
+        if let Some(task) = task.named(live, name)
+            && let Err(task) = self.spawn_locally(task)
+        {
+            self.shared.push_global(Origin::Spawn, task);
         }
     }
 
-    /// Starts a task. After shutdown it is cancelled instead.
-    #[inline]
-    pub fn spawn(&self, NewTask(task): NewTask) {
-        self.route(task, |shared, origin, task| {
-            if !shared.is_closed() {
-                shared.push_global(origin, task);
-            }
-        });
-    }
-
+    /// Gives the task back unless this thread holds one of our Ps.
     #[inline(always)]
-    fn route(&self, task: Runnable, from_outside: impl FnOnce(&Shared, Origin, Runnable)) {
+    fn spawn_locally(&self, task: Runnable) -> Result<(), Runnable> {
         context::with_held(|held| match held {
-            Some(held) if std::ptr::eq(held.shared, &*self.shared) => held.push_spawned(task),
-            _ => {
-                self.shared.outside_spawns.fetch_add(1, Relaxed);
-                from_outside(&self.shared, Origin::Spawn, task);
+            Some(held) if held.serves(Arc::as_ptr(&self.shared)) => {
+                held.push_spawned(task);
+                Ok(())
             }
-        });
+            _ => Err(task),
+        })
     }
 
     /// The number of Ps.

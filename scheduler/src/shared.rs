@@ -1,6 +1,5 @@
 //! Everything that a scheduler's threads share, and the way in for those that hold no P.
 
-use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Weak};
 
 use crossbeam_utils::CachePadded;
@@ -33,11 +32,10 @@ pub(crate) struct Shared {
     /// Set once, under the roster's lock; see [`shutdown`](crate::shutdown) for the ordering.
     pub(crate) closed: AtomicBool,
 
-    /// Spawns from outside, and overflow.
+    /// Spawns by threads that hold no P, each pushed singly, and what rings shed, in parcels.
     pub(crate) spawns: Global,
     /// Wakes from outside, kept apart so that they can overtake a backlog of new tasks.
     pub(crate) wakes: Global,
-    pub(crate) outside_spawns: CachePadded<AtomicU64>,
     pub(crate) demand: CachePadded<DemandWord>,
     pub(crate) roster: CachePadded<Mutex<Roster>>,
     /// Wakes sysmon, or whoever is reaping.
@@ -69,7 +67,6 @@ impl Shared {
                 closed: AtomicBool::new(false),
                 spawns: Global::default(),
                 wakes: Global::default(),
-                outside_spawns: CachePadded::default(),
                 demand: CachePadded::default(),
                 roster: CachePadded::new(Mutex::new(Roster::new(reserve))),
                 sysmon: Bell::default(),

@@ -147,7 +147,7 @@ impl Shared {
         let mut stats = Stats {
             procs: vec![ProcStats::default(); self.procs()],
             other_procs: ProcStats::default(),
-            outside_spawns: self.outside_spawns.load(Relaxed),
+            outside_spawns: self.spawns.single_pushes(),
             global_queued: self.spawns.len() + self.wakes.len(),
             idle_procs: demand.idle_procs(),
             threads: ThreadStats {

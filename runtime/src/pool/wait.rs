@@ -60,7 +60,8 @@ pub(super) fn for_job<T>(job: &mut JoinHandle<T>, timeout: Option<Duration>) -> 
 /// The output of a future that is known to be ready.
 #[inline]
 pub(super) fn finished<F: Future>(future: F) -> F::Output {
-    match pin!(future).poll(&mut Context::from_waker(Waker::noop())) {
+    let cx = &mut Context::from_waker(Waker::noop());
+    match gmp_scheduler::budget::unconstrained(|| pin!(future).poll(cx)) {
         Poll::Ready(output) => output,
         Poll::Pending => unreachable!("the job has finished"),
     }

@@ -163,7 +163,8 @@ impl<T> JoinSet<T> {
             }
         }
         let mut task = self.tasks.remove(self.finished.pop_front()?);
-        match Pin::new(&mut task).poll(&mut Context::from_waker(Waker::noop())) {
+        let cx = &mut Context::from_waker(Waker::noop());
+        match budget::unconstrained(|| Pin::new(&mut task).poll(cx)) {
             Poll::Ready(result) => Some(result.map(|output| (task.id(), output))),
             Poll::Pending => unreachable!("a task gives notice only once it has finished"),
         }

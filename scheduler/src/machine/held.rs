@@ -59,6 +59,13 @@ impl<'a> Held<'a> {
         &self.lease().work.counters
     }
 
+    /// Whether this is a P of `shared`, as far as its holder knows. A wrong yes is put right by
+    /// `settle`.
+    #[inline(always)]
+    pub(crate) fn serves(&self, shared: *const Shared) -> bool {
+        std::ptr::eq(self.shared, shared) && !self.lease().is_revoked()
+    }
+
     /// Gives `task` one turn.
     #[inline(always)]
     pub(super) fn run(&self, task: Runnable) {
@@ -111,10 +118,6 @@ impl<'a> Held<'a> {
 
     #[inline(always)]
     fn push_next(&self, task: Runnable, origin: Origin) {
-        if self.lease().is_revoked() {
-            // Only a short cut: `settle` would move it there.
-            return self.shared.push_global(origin, task);
-        }
         self.last_next.set(Some(task.id()));
         match self.p.queue.push_next(task) {
             Some(displaced) => self.push_back(displaced),
@@ -161,7 +164,9 @@ impl<'a> Held<'a> {
     #[cold]
     pub(super) fn flush(&self, origin: Origin) {
         let ring = self.p.queue.ring();
-        if let Some(task) = ring.pop_next() {
+        if origin == Origin::Wake
+            && let Some(task) = ring.pop_next()
+        {
             self.shared.push_global(origin, task);
         }
         self.shared.push_global_all(ring.drain().collect());

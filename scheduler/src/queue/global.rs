@@ -3,7 +3,7 @@
 //! A ring's overflow travels as one parcel, so that it costs one push rather than 129. Takers come
 //! far less often than tasks do, so they share a lock, under which the oldest parcel lies open.
 //!
-//! The queue's length is two counts, which is all that an idle M reads. A producer counts its tasks
+//! The queue's length is a few counts, which is all that an idle M reads. A producer counts its tasks
 //! after pushing them, so at least that many can always be taken.
 
 use std::{fmt, vec};
@@ -21,10 +21,17 @@ enum Parcel {
     Many(Box<[Runnable]>),
 }
 
+/// How many tasks have been added. The two kinds are kept apart for the statistics.
+#[derive(Default)]
+struct Pushed {
+    singly: AtomicU64,
+    together: AtomicU64,
+}
+
 /// Go's global run queue.
 pub struct Global {
     parcels: Injector<Parcel>,
-    pushed: CachePadded<AtomicU64>,
+    pushed: CachePadded<Pushed>,
     /// Written under `open`'s lock. Elsewhere it is a hint, so loom is spared it.
     taken: std::sync::atomic::AtomicU64,
     open: Mutex<vec::IntoIter<Runnable>>,
@@ -50,20 +57,25 @@ impl Global {
     /// Adds one task.
     #[inline]
     pub fn push(&self, task: Runnable) {
-        self.push_parcel(Parcel::One(task), 1);
+        self.push_parcel(Parcel::One(task), &self.pushed.singly, 1);
     }
 
     /// Adds tasks, in order and with no others between them.
     pub fn push_all(&self, tasks: Vec<Runnable>) {
         let count = tasks.len();
-        self.push_parcel(Parcel::Many(tasks.into()), count);
+        self.push_parcel(Parcel::Many(tasks.into()), &self.pushed.together, count);
     }
 
     #[inline]
-    fn push_parcel(&self, parcel: Parcel, count: usize) {
+    fn push_parcel(&self, parcel: Parcel, pushed: &AtomicU64, count: usize) {
         self.parcels.push(parcel);
         // ORDERING: Release, read by `len`: who counts a task can pop it.
-        self.pushed.fetch_add(count as u64, Release);
+        pushed.fetch_add(count as u64, Release);
+    }
+
+    /// How many times `push` has been called.
+    pub fn single_pushes(&self) -> u64 {
+        self.pushed.singly.load(Relaxed)
     }
 
     /// How many tasks wait.
@@ -72,7 +84,8 @@ impl Global {
         // ORDERING: a stale `taken` only overstates the length; `take` rereads it under the lock.
         let taken = self.taken.load(Relaxed);
         // ORDERING: Acquire, see `push_parcel`.
-        self.pushed.load(Acquire).saturating_sub(taken) as usize
+        let pushed = self.pushed.singly.load(Acquire) + self.pushed.together.load(Acquire);
+        pushed.saturating_sub(taken) as usize
     }
 
     /// Whether no task waits.

@@ -20,6 +20,7 @@ use std::sync::Arc;
 use crate::primitives::atomic::Ordering::{Acquire, Relaxed, Release};
 use crate::primitives::atomic::{AtomicPtr, AtomicU64};
 use crate::primitives::{MODEL, spin_loop};
+use crate::task::prefetch::{AHEAD, prefetch};
 use crate::task::{Header, Runnable};
 
 /// How many tasks a ring holds, `runnext` aside.
@@ -142,6 +143,9 @@ impl Ring {
             if head == tail {
                 return None;
             }
+            if tail.wrapping_sub(head) > AHEAD as u64 {
+                prefetch(self.slot(head.wrapping_add(AHEAD as u64)).load(Relaxed));
+            }
             let task = self.slot(head).load(Relaxed);
             if self.claim(head, 1) {
                 // SAFETY: the head did not move between the read and the claim.
@@ -257,10 +261,12 @@ impl Owner {
     pub fn extend(&self, tasks: impl Iterator<Item = Runnable>) {
         let mut tail = self.ring.tail.load(Relaxed);
         // ORDERING: [consumed], inside `room`.
-        for task in tasks.take(self.room()) {
-            self.ring
-                .slot(tail)
-                .store(task.into_raw().as_ptr(), Relaxed);
+        for (place, task) in tasks.take(self.room()).enumerate() {
+            let task = task.into_raw().as_ptr();
+            if place < AHEAD {
+                prefetch(task);
+            }
+            self.ring.slot(tail).store(task, Relaxed);
             tail = tail.wrapping_add(1);
         }
         // ORDERING: [published]

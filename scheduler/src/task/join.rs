@@ -9,6 +9,7 @@ use std::task::{Context, Poll, Waker, ready};
 
 use super::state::Finished;
 use super::{Header, Id, JoinError, TaskRef, contain_panic, waker};
+use crate::budget;
 
 /// Awaits a task's output. Dropping the handle detaches the task, which keeps running.
 ///
@@ -104,6 +105,7 @@ impl<T> Future for JoinHandle<T> {
     #[inline]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         ready!(self.poll_finished(cx));
+        ready!(budget::spend(cx));
         let mut output = None::<Self::Output>;
         // SAFETY: [handle-owns-output], whose type is `T`.
         unsafe { (self.header().vtable.take_output)(self.task, NonNull::from(&mut output).cast()) };

@@ -12,6 +12,7 @@ use std::ptr::NonNull;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use super::prefetch::{AHEAD, prefetch};
 use crate::primitives::alloc;
 
 const ENABLED: bool = !cfg!(any(loom, gmp_no_free_lists));
@@ -172,7 +173,11 @@ pub(super) fn allocate(layout: Layout) -> NonNull<u8> {
 #[inline]
 fn allocate_cached(class: Class) -> NonNull<u8> {
     let cached = with_shelf(class, |shelf| {
-        (shelf.current.blocks.pop()).or_else(|| shelf.refill(class))
+        let blocks = &mut shelf.current.blocks;
+        if let Some(later) = blocks.get(blocks.len().wrapping_sub(AHEAD)) {
+            prefetch(later.as_ptr());
+        }
+        blocks.pop().or_else(|| shelf.refill(class))
     });
     cached.unwrap_or_else(|| allocate_fresh(class.layout()))
 }

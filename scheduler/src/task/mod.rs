@@ -29,6 +29,7 @@ mod join;
 mod live;
 pub(crate) mod memory;
 mod new;
+pub(crate) mod prefetch;
 mod runnable;
 mod state;
 mod waker;

@@ -135,7 +135,7 @@ impl Runnable {
         context::with_held(|held| {
             let home = self.home().expect("a parked task is listed").scheduler();
             match held {
-                Some(held) if std::ptr::eq(held.shared, home.as_ptr()) => push_local(held, self),
+                Some(held) if held.serves(home.as_ptr()) => push_local(held, self),
                 _ => {
                     // Once queued, the task may finish and the scheduler stop during the push.
                     let shared = home.upgrade().expect("a scheduler outlives its tasks");
