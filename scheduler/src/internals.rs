@@ -22,7 +22,7 @@ pub fn turn(scheduler: &Scheduler) -> bool {
     let Some(task) = shared.wakes.pop().or_else(|| shared.spawns.pop()) else {
         return false;
     };
-    if let Some(again) = task.run(&shared.slot(RESERVE).live) {
+    if let Some((again, _)) = task.run(&shared.slot(RESERVE).live) {
         shared.spawns.push(again);
     }
     true

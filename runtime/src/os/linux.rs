@@ -94,3 +94,25 @@ pub(crate) fn process_barrier() {
 pub(crate) fn wake_on_time() {
     let _ = rustix::thread::set_current_timer_slack(NonZero::new(1000));
 }
+
+/// Asks for the shortest time slice, which from Linux 6.12 lets the calling thread take a busy core
+/// as soon as it wakes. It gains no more CPU by it, and threads that it starts do not inherit it.
+pub(crate) fn wake_first() {
+    // Hardened services filter this call, and a filter may answer by killing the process.
+    // SAFETY: the call takes no pointers.
+    if unsafe { libc::prctl(libc::PR_GET_SECCOMP) } != 0 {
+        return;
+    }
+    let size = size_of::<libc::sched_attr>();
+    // SAFETY: all zeros are a valid `sched_attr`, and both calls stay within its size.
+    unsafe {
+        let mut settings: libc::sched_attr = std::mem::zeroed();
+        let read = libc::syscall(libc::SYS_sched_getattr, 0, &raw mut settings, size, 0) == 0;
+        // The flag would also keep a raised priority from the Ms that this thread starts.
+        if read && settings.sched_policy == libc::SCHED_OTHER as u32 && settings.sched_nice >= 0 {
+            settings.sched_runtime = 100_000;
+            settings.sched_flags = libc::SCHED_FLAG_RESET_ON_FORK as u64;
+            libc::syscall(libc::SYS_sched_setattr, 0, &raw const settings, 0);
+        }
+    }
+}

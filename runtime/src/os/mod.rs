@@ -18,7 +18,7 @@ use std::thread::{self, JoinHandle};
 use core_affinity::CoreId;
 use gmp_scheduler::{OsThread, Sample};
 
-pub(crate) use system::{has_process_barrier, process_barrier, wake_on_time};
+pub(crate) use system::{has_process_barrier, process_barrier, wake_first, wake_on_time};
 
 /// The cores that a thread had before gmp pinned it.
 pub(crate) struct Cores {

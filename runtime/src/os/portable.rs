@@ -26,3 +26,5 @@ pub(crate) fn has_process_barrier() -> bool {
 pub(crate) fn process_barrier() {}
 
 pub(crate) fn wake_on_time() {}
+
+pub(crate) fn wake_first() {}

@@ -62,6 +62,9 @@ impl Os for Host {
         let runtime = (self.runtime.upgrade()).ok_or_else(|| io::Error::other("shut down"))?;
         let body = move || {
             os::wake_on_time();
+            if role == Role::Sysmon {
+                os::wake_first();
+            }
             body();
         };
         let started = match role {

@@ -13,7 +13,7 @@ use crate::processor::Processor;
 use crate::queue::{Global, Pushed};
 use crate::shared::{Origin, Shared};
 use crate::stats::Counters;
-use crate::task::{LiveList, Runnable, contain_panic};
+use crate::task::{Again, LiveList, Runnable, contain_panic};
 use crate::{Id, Reach};
 
 pub(crate) struct Held<'a> {
@@ -66,18 +66,39 @@ impl<'a> Held<'a> {
         std::ptr::eq(self.shared, shared) && !self.lease().is_revoked()
     }
 
-    /// Gives `task` one turn.
+    /// Gives `task` one turn, and queues it behind the ring if it wants another.
     #[inline(always)]
     pub(super) fn run(&self, task: Runnable) {
+        match self.turn(task) {
+            None => {}
+            Some((task, Again::Woken)) if self.lease().is_revoked() => {
+                self.shared.push_global(Origin::Wake, task);
+            }
+            Some((task, _)) => self.append(task),
+        }
+    }
+
+    /// Gives a turn to a task that has overtaken the ring, and must not end up behind it.
+    pub(super) fn run_ahead(&self, task: Runnable) {
+        if let Some((task, _)) = self.turn(task) {
+            self.shared.push_global(Origin::Wake, task);
+        }
+    }
+
+    #[inline(always)]
+    fn turn(&self, task: Runnable) -> Option<(Runnable, Again)> {
         self.lease().begin_task(&task);
         self.counters().polls.add(1);
-        if let Some(task) = task.run(self.live) {
-            // This P has no more work than before, so nobody is woken.
-            if let Pushed::Overflow(tasks) = self.p.queue.push(task) {
-                self.overflow(tasks);
-            }
-            self.settle(Origin::Spawn);
+        task.run(self.live)
+    }
+
+    /// Adds to the back of the ring, and wakes nobody.
+    #[inline(always)]
+    fn append(&self, task: Runnable) {
+        if let Pushed::Overflow(tasks) = self.p.queue.push(task) {
+            self.overflow(tasks);
         }
+        self.settle(Origin::Spawn);
     }
 
     #[inline(always)]
@@ -90,13 +111,8 @@ impl<'a> Held<'a> {
     pub(crate) fn push_woken(&self, task: Runnable) {
         match self.route.get() {
             Route::Next => self.push_next(task, Origin::Wake),
-            Route::Back => {
-                // The first is this M's own to run; `poll_driver` looks at how many there are.
-                if let Pushed::Overflow(tasks) = self.p.queue.push(task) {
-                    self.overflow(tasks);
-                }
-                self.settle(Origin::Wake);
-            }
+            // The first is this M's own to run; `poll_driver` looks at how many there are.
+            Route::Back => self.append(task),
             Route::Global => self.shared.push_global(Origin::Wake, task),
         }
     }
@@ -164,10 +180,14 @@ impl<'a> Held<'a> {
     #[cold]
     pub(super) fn flush(&self, origin: Origin) {
         let ring = self.p.queue.ring();
-        if origin == Origin::Wake
-            && let Some(task) = ring.pop_next()
-        {
-            self.shared.push_global(origin, task);
+        // What the reserve P has came by way of a wake, and keeps that rank.
+        let woken = match origin {
+            _ if self.p.is_reserve() => usize::MAX,
+            Origin::Wake => 1,
+            Origin::Spawn => 0,
+        };
+        for task in std::iter::from_fn(|| ring.pop_next().or_else(|| ring.pop())).take(woken) {
+            self.shared.push_global(Origin::Wake, task);
         }
         self.shared.push_global_all(ring.drain().collect());
     }

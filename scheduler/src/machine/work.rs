@@ -16,6 +16,9 @@ const CHECK_INTERVAL: u32 = if MODEL { 3 } else { 61 };
 /// we cannot. tokio's 3 is fairer than it need be, and throws away a warm cache.
 const NEXT_STREAK: u32 = if MODEL { 2 } else { 32 };
 
+/// For how many checks after a stall woken tasks go ahead of the ring.
+const HURRIED_CHECKS: u8 = if MODEL { 1 } else { 3 };
+
 /// Runs tasks until there are none to be found or the P is taken away. The ring is then empty.
 pub(super) fn run(held: &Held<'_>, start: Start, searcher: &mut Searcher) {
     let mut work = Work {
@@ -142,7 +145,10 @@ impl Work<'_> {
         }
         match self.hurried {
             0 => self.admit_wakes(),
-            _ => self.hurried -= 1,
+            _ => {
+                self.hurried -= 1;
+                self.serve_wakes();
+            }
         }
         match held.p.is_reserve() {
             true => None,
@@ -169,31 +175,36 @@ impl Work<'_> {
     fn heed(&mut self, nudge: Nudge) {
         match nudge {
             Nudge::Slow if self.hurried == 0 => self.held.p.until_check.set(0),
-            Nudge::Slow | Nudge::Stuck => self.hurry(),
+            Nudge::Slow => self.serve_wakes(),
+            Nudge::Stuck => self.hurry(),
         }
     }
 
-    /// Runs woken tasks, and those that they wake, ahead of the ring.
     fn hurry(&mut self) {
+        self.hurried = HURRIED_CHECKS;
+        self.serve_wakes();
+    }
+
+    /// Runs woken tasks, and those that they wake, ahead of the ring.
+    fn serve_wakes(&self) {
         let held = self.held;
-        self.hurried = 1;
+        let (ring, wakes) = (held.p.queue.ring(), &held.shared.wakes);
         held.poll_driver(Reach::Everything, Route::Global);
-        let mut follow_up = None;
-        for _ in 0..CHECK_INTERVAL {
-            let Some(task) = follow_up
-                .take()
-                .or_else(|| held.take_one(&held.shared.wakes))
-            else {
-                return;
-            };
-            held.run(task);
+        let Some(first) = held.take_one(wakes) else {
+            return;
+        };
+        held.run_ahead(first);
+        for _ in 1..CHECK_INTERVAL {
             if held.lease().is_revoked() || held.lease().is_nudged() {
                 return;
             }
-            follow_up = held.p.queue.ring().pop_next();
-        }
-        if let Some(task) = follow_up {
-            held.run(task);
+            match ring.pop_next() {
+                Some(follow_up) => held.run(follow_up),
+                None => match held.take_one(wakes) {
+                    Some(task) => held.run_ahead(task),
+                    None => return,
+                },
+            }
         }
     }
 

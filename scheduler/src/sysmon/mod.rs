@@ -41,6 +41,10 @@ const SLOW_POLL: Duration = Duration::from_micros(5);
 /// How long an M may keep its P while it overflows its ring on every tick. The work that waits is
 /// then of its own making, and each further spawn would cost it twice as much without a P.
 const SPAWN_GRACE: Duration = Duration::from_millis(10);
+/// How long a glut lasts after a P last began a new poll.
+const GLUT_LINGER: Duration = Duration::from_millis(100);
+/// This many polls on one P in one tick show that its queue is not all long computations.
+const GLUT_ENDING_POLLS: u32 = 8;
 /// How long the reserve P stays open after every P was last seen stuck.
 const RESERVE_LINGER: Duration = Duration::from_millis(10);
 /// How many Ms without a P are sampled each tick, beyond those last seen wanting a CPU.
@@ -63,6 +67,7 @@ pub(crate) fn main(shared: &Shared) {
         rapid_ticks: 0,
         alert_until: now,
         reserve_until: now,
+        glut_until: now,
         expire_at: None,
         trim_at: now,
     };
@@ -85,6 +90,9 @@ struct Sysmon<'a> {
     rapid_ticks: u8,
     alert_until: Instant,
     reserve_until: Instant,
+    /// In a *glut* the queues hold nothing but long computations, so a hand-off would only start
+    /// another, and make every thread of the process wait longer for a core.
+    glut_until: Instant,
     expire_at: Option<Instant>,
     trim_at: Instant,
 }
@@ -94,6 +102,8 @@ struct Sysmon<'a> {
 struct Watch {
     /// The lease and its beat.
     seen: (usize, u64),
+    /// Whether it was in a poll, and had begun few since the tick before.
+    seemed_slow: bool,
     suspect: Option<Suspect>,
 }
 
@@ -166,12 +176,19 @@ impl Sysmon<'_> {
         if let Some(suspect) = watch.suspect.take() {
             suspect.acquit(self.shared, self.now);
         }
-        if let Some(activity) = activity {
-            watch.suspect = Some(self.suspect(lease, activity));
-            let polls = u32::try_from(seen.1.wrapping_sub(last_beat)).unwrap_or(u32::MAX);
-            if last_lease == lease.index && SLOW_POLL * polls < elapsed {
-                self.slow(lease);
-            }
+        let polls = u32::try_from(seen.1.wrapping_sub(last_beat)).unwrap_or(u32::MAX);
+        let polls = (last_lease == lease.index).then_some(polls);
+        let flowing =
+            self.shared.demand.load().idle_procs() > 0 || polls >= Some(GLUT_ENDING_POLLS);
+        if self.now < self.glut_until && proc != RESERVE {
+            self.glut_until = self.now + if flowing { Duration::ZERO } else { GLUT_LINGER };
+        }
+        watch.suspect = activity.map(|activity| self.suspect(lease, activity));
+        // Once may be a P that has only just woken.
+        let seems_slow =
+            activity.is_some() && polls.is_some_and(|polls| SLOW_POLL * polls < elapsed);
+        if std::mem::replace(&mut watch.seemed_slow, seems_slow) && seems_slow {
+            self.slow(lease);
         }
         Standing::Moving
     }
@@ -218,7 +235,7 @@ impl Sysmon<'_> {
         };
         match verdict {
             _ if !wanted => {}
-            Verdict::Stalled(kind) => self.retake(lease, suspect, kind),
+            Verdict::Stalled(kind) => self.retake(proc, lease, suspect, kind),
             Verdict::Dozing => self.rapid_ticks = self.rapid_ticks.max(1),
             Verdict::Working => self.alert_until = self.now + ALERT_FOR,
             Verdict::Undecided => {}
@@ -237,12 +254,8 @@ impl Sysmon<'_> {
         !self.shared.wakes.is_empty() || (self.shared.host.driver.is_expecting() && unwatched())
     }
 
-    fn retake(&mut self, lease: &Lease, suspect: &mut Suspect, kind: StallKind) {
-        let surely_blocked = suspect.is_surely_blocked();
-        if suspect.has_overflowed(lease) && !surely_blocked && suspect.age(self.now) < SPAWN_GRACE {
-            return;
-        }
-        if !surely_blocked && self.runnable_retaken() >= self.shared.procs() {
+    fn retake(&mut self, proc: usize, lease: &Lease, suspect: &mut Suspect, kind: StallKind) {
+        if !suspect.is_surely_blocked() && !self.may_compete(proc, lease, suspect, kind) {
             return;
         }
         match self
@@ -259,6 +272,28 @@ impl Sysmon<'_> {
             Err(Kept::NoThread) => suspect.out_of_threads(),
             Err(Kept::NoNeed) => {}
         }
+    }
+
+    /// Whether to add a thread beside one that wants a CPU too.
+    fn may_compete(
+        &mut self,
+        proc: usize,
+        lease: &Lease,
+        suspect: &mut Suspect,
+        kind: StallKind,
+    ) -> bool {
+        if suspect.has_overflowed(lease) && suspect.age(self.now) < SPAWN_GRACE {
+            return false;
+        }
+        let in_backlog = kind == StallKind::Computing && proc != RESERVE;
+        if in_backlog && self.now < self.glut_until {
+            return false;
+        }
+        let at_limit = self.runnable_retaken() >= self.shared.procs();
+        if at_limit && in_backlog {
+            self.glut_until = self.now + GLUT_LINGER;
+        }
+        !at_limit
     }
 
     /// How many Ms that lost their P compete for a CPU, going by a bounded number of new samples.
@@ -320,7 +355,11 @@ impl Sysmon<'_> {
         let open_case = |watch: &Watch| watch.suspect.is_some();
         let unreported = self.retaken.iter().any(Suspect::awaits_report)
             || self.watches.iter().chain([&self.reserve]).any(open_case);
-        if demand.idle_procs() < shared.procs() || demand.is_reserve_open() || unreported {
+        // Linux may leave a woken thread behind a computing one until its own next tick, 4 ms
+        // away. Each of ours makes it choose again.
+        let crowded = self.is_alert() && self.retaken.iter().any(Suspect::wants_cpu);
+        let busy = demand.idle_procs() < shared.procs() || demand.is_reserve_open();
+        if busy || unreported || crowded {
             return None;
         }
         let mut roster = shared.roster.lock();

@@ -16,6 +16,14 @@ use crate::shared::Origin;
 /// A task that is queued or running: the `ACTIVE` bit as a value. Dropping it cancels the task.
 pub struct Runnable(NonNull<Header>);
 
+/// Why a task wants another turn at once.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Again {
+    Yielded,
+    /// By another thread, during its poll.
+    Woken,
+}
+
 // SAFETY: `cell::new` takes only futures and outputs that are `Send`.
 unsafe impl Send for Runnable {}
 
@@ -65,7 +73,7 @@ impl Runnable {
     /// first time it joins `live`. It is returned if it wants another turn at once.
     #[inline(always)]
     #[must_use]
-    pub(crate) fn run(self, live: &LiveList) -> Option<Self> {
+    pub(crate) fn run(self, live: &LiveList) -> Option<(Self, Again)> {
         let Turn::Poll = self.header().state.begin_turn() else {
             return None;
         };
@@ -79,8 +87,8 @@ impl Runnable {
                 task.finish();
                 None
             }
-            (Poll::Pending, true) => Some(task),
-            (Poll::Pending, false) => task.park(live),
+            (Poll::Pending, true) => Some((task, Again::Yielded)),
+            (Poll::Pending, false) => task.park(live).map(|task| (task, Again::Woken)),
         }
     }
 
