@@ -10,7 +10,6 @@ mod time {
     pub mod alarm;
     pub mod clock;
     pub mod latch;
-    pub mod prefetch;
     pub mod shard;
     pub mod wheel;
 }

@@ -24,6 +24,9 @@ impl Budget {
 
 /// Spends one unit of the running task's budget, or asks for the task to be polled again later.
 /// Outside a task or [`fresh`] it always succeeds.
+///
+/// Call it only for an operation that is ready. If waiting cost budget too, a task that polls more
+/// idle sources than it has budget would never get to sleep.
 #[inline]
 pub fn spend(cx: &mut Context<'_>) -> Poll<()> {
     let allowed = context::with(|context| match context.budget.get() {

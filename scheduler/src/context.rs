@@ -14,9 +14,18 @@ pub(crate) struct Context {
     task: Cell<Option<NonNull<Header>>>,
     /// Whether `task` has woken itself in this poll.
     self_woken: Cell<bool>,
+    /// Clones of `task`'s waker made in this poll, less those dropped, that its count lacks so far.
+    uncounted: Cell<isize>,
     pub(crate) budget: Cell<Budget>,
     held: Cell<Option<NonNull<Held<'static>>>>,
     pub(crate) ids: IdBlock,
+}
+
+/// What a task did to its own waker in one poll, which has yet to reach its state word.
+#[must_use]
+pub(crate) struct Deferred {
+    pub(crate) self_woken: bool,
+    pub(crate) uncounted: isize,
 }
 
 #[cfg(not(loom))]
@@ -34,44 +43,69 @@ impl Context {
         Self {
             task: Cell::new(None),
             self_woken: Cell::new(false),
+            uncounted: Cell::new(0),
             budget: Cell::new(Budget::UNLIMITED),
             held: Cell::new(None),
             ids: IdBlock::EMPTY,
         }
     }
 
-    /// Runs one poll of `task`, on a thread that is inside no other. Also returns whether the task
-    /// woke itself.
+    /// Runs one poll of `task`, on a thread that is inside no other.
     ///
     /// # Safety
-    /// `task` must stay allocated until this returns, and `poll` must not unwind.
+    /// The caller must hold `task`'s `ACTIVE` bit until it has added `uncounted` to the task's
+    /// count, and `poll` must not unwind.
     #[inline(always)]
     pub(crate) unsafe fn polling<R>(
         &self,
         task: NonNull<Header>,
         poll: impl FnOnce() -> R,
-    ) -> (R, bool) {
+    ) -> (R, Deferred) {
         self.task.set(Some(task));
         self.self_woken.set(false);
+        self.uncounted.set(0);
         self.budget.set(Budget::FULL);
         let result = poll();
         self.task.set(None);
-        (result, self.self_woken.get())
+        (result, self.deferred())
     }
 
-    /// Runs `body` as `task` with no budget, and afterwards puts back whatever it interrupted.
+    /// The same, for a thread that may be in the middle of anything, which is put back afterwards.
+    /// There is no budget.
     ///
     /// # Safety
-    /// `task` must stay allocated until this returns.
+    /// As for `polling`, if there is a task.
     pub(crate) unsafe fn nested<R>(
         &self,
         task: Option<NonNull<Header>>,
         body: impl FnOnce() -> R,
-    ) -> R {
+    ) -> (R, Deferred) {
         let _task = Restore::replace(&self.task, task);
         let _self_woken = Restore::replace(&self.self_woken, false);
+        let _uncounted = Restore::replace(&self.uncounted, 0);
         let _budget = Restore::replace(&self.budget, Budget::UNLIMITED);
-        body()
+        (body(), self.deferred())
+    }
+
+    #[inline(always)]
+    fn deferred(&self) -> Deferred {
+        Deferred {
+            self_woken: self.self_woken.get(),
+            uncounted: self.uncounted.get(),
+        }
+    }
+
+    /// Notes a change to `task`'s count of references if this thread is polling it, and says whether
+    /// it did.
+    #[inline]
+    pub(crate) fn absorb_refs(&self, task: NonNull<Header>, change: isize) -> bool {
+        let uncounted = self.uncounted.get() + change;
+        // The bound keeps the count in the state word far from wrapping.
+        let absorbed = self.task.get() == Some(task) && uncounted.abs() <= 1024;
+        if absorbed {
+            self.uncounted.set(uncounted);
+        }
+        absorbed
     }
 
     /// Takes a wake of `task` on the spot if this thread is polling it, and says whether it did.
@@ -116,7 +150,7 @@ pub fn current_proc() -> Option<usize> {
 /// Runs `body`, which polls futures of its own, outside the current task and its budget.
 pub fn outside_task<R>(body: impl FnOnce() -> R) -> R {
     // SAFETY: there is no task to keep allocated.
-    with(|context| unsafe { context.nested(None, body) })
+    with(|context| unsafe { context.nested(None, body) }.0)
 }
 
 /// Puts a cell's old value back when dropped.

@@ -17,6 +17,9 @@ use crate::time::Attendance;
 /// The longest wait for a wake before sleeping: about what sleeping and waking cost.
 const MAX_SPIN: Duration = Duration::from_micros(25);
 
+/// After this much of it the core is offered to other threads, among which may be the waker.
+const KEEP_CORE: Duration = Duration::from_micros(2);
+
 pub(super) fn block_on<F: Future>(runtime: &Handle, future: Pin<&mut F>) -> F::Output {
     gmp_scheduler::blocking(Urgency::BeyondCap, || {
         gmp_scheduler::outside_task(|| {
@@ -68,8 +71,12 @@ impl Signal {
         thread_local!(static SPIN: Cell<Duration> = const { Cell::new(Duration::ZERO) });
         if !self.woken.load(Relaxed) {
             let (began, spin) = (Instant::now(), SPIN.get());
-            while !self.woken.load(Relaxed) && began.elapsed() < spin {
-                std::hint::spin_loop();
+            while !self.woken.load(Relaxed) {
+                match began.elapsed() {
+                    waited if waited >= spin => break,
+                    waited if waited >= KEEP_CORE => std::thread::yield_now(),
+                    _ => std::hint::spin_loop(),
+                }
             }
             if !self.woken.load(Relaxed) {
                 self.attendance.fall_asleep(|| self.woken.load(Relaxed));

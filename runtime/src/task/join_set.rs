@@ -130,7 +130,8 @@ impl<T> JoinSet<T> {
 
     /// Like [`try_join_next`](Self::try_join_next), with the task's id.
     pub fn try_join_next_with_id(&mut self) -> Option<Result<(Id, T), JoinError>> {
-        self.take_finished(None)
+        self.collect_finished(None);
+        self.pop_finished()
     }
 
     /// [`join_next`](Self::join_next), for use inside a `poll`.
@@ -146,13 +147,16 @@ impl<T> JoinSet<T> {
         if self.is_empty() {
             return Poll::Ready(None);
         }
+        self.collect_finished(Some(cx.waker()));
+        if self.finished.is_empty() {
+            return Poll::Pending;
+        }
         ready!(budget::spend(cx));
-        let joined = self.take_finished(Some(cx.waker()));
-        joined.map_or(Poll::Pending, |joined| Poll::Ready(Some(joined)))
+        Poll::Ready(self.pop_finished())
     }
 
     /// If no task has finished, leaves `waiter` for the next that does.
-    fn take_finished(&mut self, waiter: Option<&Waker>) -> Option<Result<(Id, T), JoinError>> {
+    fn collect_finished(&mut self, waiter: Option<&Waker>) {
         if self.finished.is_empty() {
             // Declared first, so dropped after the lock is released.
             let mut waiter = waiter.cloned();
@@ -162,6 +166,9 @@ impl<T> JoinSet<T> {
                 std::mem::swap(&mut inbox.waiter, &mut waiter);
             }
         }
+    }
+
+    fn pop_finished(&mut self) -> Option<Result<(Id, T), JoinError>> {
         let mut task = self.tasks.remove(self.finished.pop_front()?);
         let cx = &mut Context::from_waker(Waker::noop());
         match budget::unconstrained(|| Pin::new(&mut task).poll(cx)) {

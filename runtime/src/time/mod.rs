@@ -20,7 +20,6 @@ mod instant;
 mod interval;
 mod latch;
 mod pause;
-mod prefetch;
 mod shard;
 mod sleep;
 mod timeout;

@@ -35,8 +35,8 @@ use gmp_scheduler::primitives::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use super::alarm::Alarm;
 use super::latch::{Latch, Locked};
-use super::prefetch::prefetch;
 use super::wheel::{NEVER, Place, Placed, Tick, Wheel};
+use gmp_scheduler::primitives::prefetch;
 
 const IDLE: u64 = u64::MAX;
 const FIRED: u64 = u64::MAX - 1;

@@ -4,12 +4,15 @@
 #[cfg_attr(loom, path = "model.rs")]
 #[cfg_attr(not(loom), path = "native.rs")]
 mod chosen;
+mod prefetch;
 
 use std::sync::PoisonError;
 use std::time::Duration;
 
 pub(crate) use chosen::{Injector, alloc};
 pub use chosen::{MutexGuard, UnsafeCell, atomic, spin_loop};
+pub(crate) use prefetch::AHEAD;
+pub use prefetch::prefetch;
 
 /// Whether loom is running this code. Sizes and spin counts shrink when it is.
 pub const MODEL: bool = cfg!(loom);

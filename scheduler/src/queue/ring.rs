@@ -19,8 +19,8 @@ use std::sync::Arc;
 
 use crate::primitives::atomic::Ordering::{Acquire, Relaxed, Release};
 use crate::primitives::atomic::{AtomicPtr, AtomicU64};
+use crate::primitives::{AHEAD, prefetch};
 use crate::primitives::{MODEL, spin_loop};
-use crate::task::prefetch::{AHEAD, prefetch};
 use crate::task::{Header, Runnable};
 
 /// How many tasks a ring holds, `runnext` aside.

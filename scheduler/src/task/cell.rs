@@ -6,7 +6,6 @@ use std::pin::Pin;
 use std::ptr::NonNull;
 use std::task::{Context, Poll, Waker};
 
-use super::live::Links;
 use super::state::State;
 use super::{Id, JoinError, JoinHandle, LiveList, Runnable, contain_panic, memory};
 use crate::primitives::UnsafeCell;
@@ -19,7 +18,8 @@ pub(crate) struct Header {
     pub(crate) site: &'static Location<'static>,
     /// The live list that the task has joined, if any.
     pub(super) home: UnsafeCell<Option<NonNull<LiveList>>>,
-    pub(super) links: UnsafeCell<Links>,
+    /// Its place in that list.
+    pub(super) place: UnsafeCell<usize>,
     pub(super) join_waker: UnsafeCell<Option<Waker>>,
 }
 
@@ -64,7 +64,7 @@ where
         id: Id::next(),
         site,
         home: UnsafeCell::new(None),
-        links: UnsafeCell::new(Links::default()),
+        place: UnsafeCell::new(0),
         join_waker: UnsafeCell::new(None),
     };
     // SAFETY: the block fits a `Cell<F>`, and both fields are written before any is read. The new

@@ -23,8 +23,10 @@ pub(crate) struct LiveList {
 
 #[derive(Default)]
 struct Tasks {
-    newest: Link,
-    len: usize,
+    /// Each task knows its place here. A place that is in `vacant` holds a stale pointer: leaving
+    /// does not touch this table, which is large and cold when it matters.
+    places: Vec<NonNull<Header>>,
+    vacant: Vec<usize>,
     names: HashMap<Id, Arc<str>>,
     closed: bool,
 }
@@ -32,37 +34,38 @@ struct Tasks {
 // SAFETY: the pointers lead only to headers, which any thread may use.
 unsafe impl Send for Tasks {}
 
-type Link = Option<NonNull<Header>>;
-
-#[derive(Clone, Copy, Default)]
-pub(super) struct Links {
-    newer: Link,
-    older: Link,
-}
-
 /// The scheduler is shutting down.
 pub(super) struct Closed;
 
-impl Tasks {
-    /// # Safety
-    /// `task` must be in this list, or joining it.
-    #[inline]
-    unsafe fn with_links<R>(
-        &mut self,
-        task: NonNull<Header>,
-        f: impl FnOnce(&mut Links) -> R,
-    ) -> R {
-        // SAFETY: a listed task is [kept], and [list-owns-links].
-        unsafe { task.as_ref().links.with_mut(|links| f(&mut *links)) }
-    }
+/// Whether a table is so empty that its memory should go back. It has then lost seven eighths of its
+/// entries since it last changed size, which pays for the work.
+fn is_sparse(len: usize, capacity: usize) -> bool {
+    capacity > 8 * len.max(2048)
+}
 
-    fn for_each(&mut self, mut visit: impl FnMut(NonNull<Header>)) {
-        let mut next = self.newest;
-        while let Some(task) = next {
-            visit(task);
-            // SAFETY: it was reached through the list.
-            next = unsafe { self.with_links(task, |links| links.older) };
+/// # Safety
+/// The caller must hold the lock of the list that `task` is in.
+#[inline]
+unsafe fn set_place(task: NonNull<Header>, place: usize) {
+    // SAFETY: a listed task is [kept], and [list-owns-place].
+    unsafe { task.as_ref().place.with_mut(|own| *own = place) }
+}
+
+impl Tasks {
+    /// Squeezes out the vacant places, and returns the tasks.
+    fn compact(&mut self) -> &[NonNull<Header>] {
+        let mut listed = vec![true; self.places.len()];
+        for place in std::mem::take(&mut self.vacant) {
+            listed[place] = false;
         }
+        let mut listed = listed.into_iter();
+        self.places.retain(|_| listed.next() == Some(true));
+        self.places.shrink_to_fit();
+        for (place, &task) in self.places.iter().enumerate() {
+            // SAFETY: `&mut self` is the lock, and the stale pointers are gone.
+            unsafe { set_place(task, place) };
+        }
+        &self.places
     }
 }
 
@@ -87,15 +90,14 @@ impl LiveList {
         if let Some(name) = name {
             tasks.names.insert(task.id(), name);
         }
-        let new = task.as_raw();
-        let older = tasks.newest.replace(new);
-        tasks.len += 1;
-        // SAFETY: both tasks are in the list now, and [active-owns-stage] for `home`.
+        let place = tasks.vacant.pop().unwrap_or(tasks.places.len());
+        match tasks.places.get_mut(place) {
+            Some(stale) => *stale = task.as_raw(),
+            None => tasks.places.push(task.as_raw()),
+        }
+        // SAFETY: it is in this list now, and [active-owns-stage] for `home`.
         unsafe {
-            tasks.with_links(new, |links| links.older = older);
-            if let Some(older) = older {
-                tasks.with_links(older, |links| links.newer = Some(new));
-            }
+            set_place(task.as_raw(), place);
             (task.header().home).with_mut(|home| *home = Some(NonNull::from(self)));
         }
         Ok(())
@@ -104,24 +106,17 @@ impl LiveList {
     /// Takes out a task whose home is this list, as it finishes.
     pub(super) fn remove(&self, task: &Runnable) {
         let mut tasks = self.tasks.lock();
-        // SAFETY: the task is in this list, and so are its neighbours.
-        unsafe {
-            let Links { newer, older } = tasks.with_links(task.as_raw(), |links| *links);
-            match newer {
-                Some(newer) => tasks.with_links(newer, |links| links.older = older),
-                None => tasks.newest = older,
-            }
-            if let Some(older) = older {
-                tasks.with_links(older, |links| links.newer = newer);
-            }
+        // SAFETY: [list-owns-place]
+        (tasks.vacant).push(task.header().place.with(|place| unsafe { *place }));
+        if is_sparse(tasks.places.len() - tasks.vacant.len(), tasks.places.len()) {
+            tasks.compact();
         }
-        tasks.len -= 1;
-        if !tasks.names.is_empty() {
-            tasks.names.remove(&task.id());
-            let named = tasks.names.len();
-            if tasks.names.capacity() > 8 * named.max(8) {
-                tasks.names.shrink_to(2 * named);
-            }
+        let names = &mut tasks.names;
+        if !names.is_empty()
+            && names.remove(&task.id()).is_some()
+            && is_sparse(names.len(), names.capacity())
+        {
+            names.shrink_to_fit();
         }
     }
 
@@ -129,10 +124,9 @@ impl LiveList {
     pub(crate) fn close(&self) -> Vec<TaskRef> {
         let mut tasks = self.tasks.lock();
         tasks.closed = true;
-        let mut all = Vec::with_capacity(tasks.len);
         // SAFETY: a listed task is [kept].
-        tasks.for_each(|task| all.push(unsafe { TaskRef::new(task) }));
-        all
+        let counted = |&task| unsafe { TaskRef::new(task) };
+        tasks.compact().iter().map(counted).collect()
     }
 
     pub(crate) fn name_of(&self, task: Id) -> Option<Arc<str>> {

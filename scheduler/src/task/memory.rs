@@ -12,8 +12,8 @@ use std::ptr::NonNull;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::prefetch::{AHEAD, prefetch};
 use crate::primitives::alloc;
+use crate::primitives::{AHEAD, prefetch};
 
 const ENABLED: bool = !cfg!(any(loom, gmp_no_free_lists));
 

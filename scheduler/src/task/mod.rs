@@ -18,7 +18,7 @@
 //!   that moment. If not, it stays with the holder of `ACTIVE`, who drops the output.
 //! - **\[waker-bit\]** The join waker is the `JoinHandle`'s while `JOIN_WAKER` is clear. While it
 //!   is set nobody touches it, until `DONE` gives it to the holder of `ACTIVE`.
-//! - **\[list-owns-links\]** The links are touched only under the lock of the task's live list.
+//! - **\[list-owns-place\]** A task's place in its live list is touched only under that list's lock.
 //! - **\[registered-first\]** A task joins a live list before `ACTIVE` is first cleared, so whoever
 //!   sets that bit again can find its scheduler, and shutdown can find the task.
 
@@ -29,7 +29,6 @@ mod join;
 mod live;
 pub(crate) mod memory;
 mod new;
-pub(crate) mod prefetch;
 mod runnable;
 mod state;
 mod waker;

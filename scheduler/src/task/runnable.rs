@@ -79,28 +79,36 @@ impl Runnable {
         };
         // Nothing below unwinds; this only spares the compiler the clean-up paths.
         let task = ManuallyDrop::new(self);
-        // SAFETY: [kept] by `ACTIVE`, and `poll` catches every panic.
+        // SAFETY: the count is put right below, and `poll` catches every panic.
         let polled = context::with(|context| unsafe { context.polling(task.0, || task.poll()) });
-        let task = ManuallyDrop::into_inner(task);
-        match polled {
-            (Poll::Ready(()), _) => {
-                task.finish();
-                None
-            }
-            (Poll::Pending, true) => Some((task, Again::Yielded)),
-            (Poll::Pending, false) => task.park(live).map(|task| (task, Again::Woken)),
+        let (task, (polled, deferred)) = (ManuallyDrop::into_inner(task), polled);
+        if polled.is_pending() && !deferred.self_woken {
+            let woken = task.park(live, deferred.uncounted);
+            return woken.map(|task| (task, Again::Woken));
         }
+        task.header().state.count(deferred.uncounted);
+        if polled.is_pending() {
+            return Some((task, Again::Yielded));
+        }
+        task.finish();
+        None
     }
 
     /// Runs a task whose first poll finishes it, anywhere.
     pub(super) fn run_once(self) {
         if let Turn::Poll = self.header().state.begin_turn()
-            // SAFETY: [kept] by `ACTIVE`.
-            && context::with(|context| unsafe { context.nested(Some(self.0), || self.poll()) })
-                .is_ready()
+            && self.nested(|| self.poll()).is_ready()
         {
             self.finish();
         }
+    }
+
+    /// Runs `body`, which catches every panic, as this task.
+    fn nested<R>(&self, body: impl FnOnce() -> R) -> R {
+        // SAFETY: the count is put right below.
+        let (result, deferred) = context::with(|cx| unsafe { cx.nested(Some(self.0), body) });
+        self.header().state.count(deferred.uncounted);
+        result
     }
 
     #[inline(always)]
@@ -111,12 +119,13 @@ impl Runnable {
     }
 
     #[inline]
-    fn park(self, live: &LiveList) -> Option<Self> {
+    fn park(self, live: &LiveList, uncounted: isize) -> Option<Self> {
         // [registered-first] A closed list refuses the task, and dropping it then cancels it.
         if self.home().is_none() && live.insert(&self, None).is_err() {
+            self.header().state.count(uncounted);
             return None;
         }
-        match self.header().state.park() {
+        match self.header().state.park(uncounted) {
             AfterPending::Parked => {
                 self.into_raw();
                 None
@@ -192,8 +201,8 @@ impl Drop for Runnable {
     #[inline(never)]
     fn drop(&mut self) {
         let (task, cancel) = (self.0, self.header().vtable.cancel);
-        // SAFETY: [kept] by `ACTIVE`, and [active-owns-stage].
-        context::with(|context| unsafe { context.nested(Some(task), || cancel(task)) });
+        // SAFETY: [active-owns-stage]
+        self.nested(|| unsafe { cancel(task) });
         Self(task).finish();
     }
 }

@@ -7,6 +7,10 @@
 //! | set | set | Finished, and its M is still waking the joiner or dropping the output |
 //! | clear | set | Finished |
 //!
+//! A running task's clones of its own waker are counted by its thread, and added to the word when the
+//! poll ends, in the step that parks it. Another thread may drop one before that, so while `ACTIVE`
+//! is set the count may be a little off, even below zero. Nothing is freed in that time.
+//!
 //! ORDERING: every change is one `AcqRel` read-modify-write and every read is `Acquire`, so each
 //! pairs with all the changes before it. That hands the future from the M that parked it to the
 //! waker and on to the next M, a waker's writes to the poll that it causes, the output to the
@@ -117,14 +121,26 @@ impl State {
         }
     }
 
+    /// Ends a poll that gave `Pending`, adding the references that it left `uncounted`.
     #[inline]
-    pub(super) fn park(&self) -> AfterPending {
-        let parked = self
-            .try_update(|state| (state & (NOTIFIED | CANCELLED) == 0).then_some(state & !ACTIVE));
-        match parked {
-            Ok(_) => AfterPending::Parked,
-            Err(state) if state & CANCELLED != 0 => AfterPending::Cancel,
-            Err(_) => AfterPending::Requeue,
+    pub(super) fn park(&self, uncounted: isize) -> AfterPending {
+        let before = self.update(|state| match state & (NOTIFIED | CANCELLED) {
+            0 => state.wrapping_add(refs(uncounted)) & !ACTIVE,
+            _ => state.wrapping_add(refs(uncounted)),
+        });
+        refuse_overflow(before);
+        match before & (NOTIFIED | CANCELLED) {
+            0 => AfterPending::Parked,
+            NOTIFIED => AfterPending::Requeue,
+            _ => AfterPending::Cancel,
+        }
+    }
+
+    /// Adds the references that a poll left `uncounted`, where it does not end in `park`.
+    #[inline]
+    pub(super) fn count(&self, uncounted: isize) {
+        if uncounted != 0 {
+            refuse_overflow(self.0.fetch_add(refs(uncounted), AcqRel));
         }
     }
 
@@ -157,7 +173,7 @@ impl State {
     /// Wakes the task and gives up one reference, in one step.
     #[inline]
     pub(super) fn wake_and_drop_ref(&self) -> Duty {
-        let before = self.update(|state| woken(state) - REF);
+        let before = self.update(|state| woken(state).wrapping_sub(REF));
         match before & DONE {
             0 => run_if_parked(before),
             _ => free_if_last(before, REF),
@@ -171,9 +187,7 @@ impl State {
     #[inline]
     pub(super) fn add_ref(&self) {
         // ORDERING: Relaxed, as in `Arc::clone`: the caller's own pointer keeps the task.
-        if self.0.fetch_add(REF, Relaxed) > isize::MAX as usize {
-            std::process::abort();
-        }
+        refuse_overflow(self.0.fetch_add(REF, Relaxed));
     }
 
     #[inline]
@@ -216,6 +230,19 @@ impl State {
     #[inline]
     pub(super) fn publish_join_waker(&self) -> Result<(), Finished> {
         self.update_unfinished(|state| state | JOIN_WAKER)
+    }
+}
+
+#[inline]
+fn refs(count: isize) -> usize {
+    (count * REF.cast_signed()).cast_unsigned()
+}
+
+/// Forgotten wakers could otherwise wrap the count, and free a task that is in use.
+#[inline]
+fn refuse_overflow(state: usize) {
+    if state.cast_signed() > isize::MAX / 2 {
+        std::process::abort();
     }
 }
 

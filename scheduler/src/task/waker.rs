@@ -115,7 +115,10 @@ unsafe fn task_of(data: *const ()) -> ManuallyDrop<TaskRef> {
 
 unsafe fn clone(data: *const ()) -> RawWaker {
     // SAFETY: `Waker` passes its own data.
-    unsafe { task_of(data) }.header().state.add_ref();
+    let task = unsafe { task_of(data) };
+    if !context::with(|context| context.absorb_refs(task.0, 1)) {
+        task.header().state.add_ref();
+    }
     RawWaker::new(data, &VTABLE)
 }
 
@@ -123,13 +126,11 @@ unsafe fn wake(data: *const ()) {
     // SAFETY: `Waker` passes its own data, and gives up its reference.
     unsafe {
         let task = task_of(data);
-        let state = &task.header().state;
-        let duty = if context::with(|context| context.absorb_wake(task.0)) {
-            state.drop_ref()
+        if context::with(|context| context.absorb_wake(task.0)) {
+            drop_waker(data);
         } else {
-            state.wake_and_drop_ref()
-        };
-        discharge(task.0, duty);
+            discharge(task.0, task.header().state.wake_and_drop_ref());
+        }
     }
 }
 
@@ -145,5 +146,8 @@ unsafe fn wake_by_ref(data: *const ()) {
 
 unsafe fn drop_waker(data: *const ()) {
     // SAFETY: `Waker` passes its own data, and gives up its reference.
-    drop(ManuallyDrop::into_inner(unsafe { task_of(data) }));
+    let task = unsafe { task_of(data) };
+    if !context::with(|context| context.absorb_refs(task.0, -1)) {
+        drop(ManuallyDrop::into_inner(task));
+    }
 }

@@ -5,7 +5,7 @@
 
 /// Starts to bring the first two cache lines at `cell` here, for writing. Any address is harmless.
 #[inline(always)]
-pub(crate) fn prefetch<T>(cell: *const T) {
+pub fn prefetch<T>(cell: *const T) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: a prefetch neither faults nor changes anything that a program can see.
     unsafe {
