@@ -5,6 +5,9 @@ mod os;
 
 pub mod fs;
 
+#[cfg(feature = "hyper")]
+pub mod http;
+
 pub mod io;
 
 pub mod net;

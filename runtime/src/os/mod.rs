@@ -48,6 +48,11 @@ impl Cores {
             Some(Arc::new(Self { ids, parallelism }))
         })
     }
+
+    /// Frees the calling thread of a pin that it has inherited.
+    pub(crate) fn allow_this_thread(&self) {
+        system::ThreadId::current().allow(&self.ids);
+    }
 }
 
 /// Starts a thread, free of any pin of ours. Any text will do as its name.
@@ -63,7 +68,7 @@ pub(crate) fn spawn_thread<T: Send + 'static>(
     let unpinned = unpinned();
     builder.spawn(move || {
         if let Some(cores) = unpinned {
-            system::ThreadId::current().allow(&cores.ids);
+            cores.allow_this_thread();
         }
         body()
     })

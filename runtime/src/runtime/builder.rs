@@ -30,6 +30,8 @@ pub struct Builder {
     pub(super) pin_to_cores: bool,
     pub(super) on_stall: Option<StallCallback>,
     start_paused: bool,
+    #[cfg(feature = "tokio-compat")]
+    pub(super) tokio_threads: Option<usize>,
     pub(super) is_default: bool,
 }
 
@@ -140,6 +142,15 @@ impl Builder {
         self
     }
 
+    /// Sets how many threads run what libraries give to `tokio::spawn`, from 2 to 1024. The default
+    /// is half the Ps or half the cores, whichever is less, and at least 2. Only with the feature
+    /// `tokio-compat`.
+    #[cfg(feature = "tokio-compat")]
+    pub fn tokio_threads(&mut self, threads: usize) -> &mut Self {
+        self.tokio_threads = Some(threads);
+        self
+    }
+
     /// Starts a runtime.
     ///
     /// # Errors
@@ -155,6 +166,8 @@ impl Builder {
         }
         // If starting fails, dropping this stops the threads that did start.
         let runtime = Runtime::own(Handle::assemble(self, procs)?);
+        #[cfg(feature = "tokio-compat")]
+        super::compat::start(runtime.handle(), self, procs)?;
         if self.start_paused {
             let _current = runtime.handle().enter();
             crate::time::pause();
@@ -171,6 +184,16 @@ impl Builder {
         Self::new()
     }
 
+    /// A builder for one P. Unlike tokio's, its tasks run on a thread of their own, also between
+    /// calls of `block_on`.
+    pub fn new_current_thread() -> Self {
+        let procs = Some(1);
+        Self {
+            procs,
+            ..Self::new()
+        }
+    }
+
     /// The same as [`procs`](Self::procs).
     pub fn worker_threads(&mut self, procs: usize) -> &mut Self {
         self.procs(procs)
@@ -178,6 +201,16 @@ impl Builder {
 
     /// Does nothing: timers and sockets are always there.
     pub fn enable_all(&mut self) -> &mut Self {
+        self
+    }
+
+    /// Does nothing: sockets are always there.
+    pub fn enable_io(&mut self) -> &mut Self {
+        self
+    }
+
+    /// Does nothing: timers are always there.
+    pub fn enable_time(&mut self) -> &mut Self {
         self
     }
 }

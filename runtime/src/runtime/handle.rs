@@ -8,7 +8,7 @@ use gmp_scheduler::{Config, Scheduler};
 
 use super::host::Host;
 use super::stalls::StallReporter;
-use super::{Builder, EnterGuard, Stats, block_on, current, procs};
+use super::{Builder, EnterGuard, Stats, TryCurrentError, block_on, current, procs};
 use crate::driver::Driver;
 use crate::net::Reactor;
 use crate::os::{self, Cores};
@@ -31,6 +31,9 @@ struct Inner {
     blocking: BlockingPool,
     stalls: Arc<StallReporter>,
     is_default: bool,
+    /// Set before the scheduler starts.
+    #[cfg(feature = "tokio-compat")]
+    compat: std::sync::OnceLock<super::compat::Compat>,
 }
 
 /// How a runtime's own parts refer to it.
@@ -60,7 +63,18 @@ impl Handle {
         Self::with_current(Self::clone)
     }
 
+    /// The runtime that this thread is inside. Unlike [`current`](Self::current), it never falls
+    /// back on the default one.
+    ///
+    /// # Errors
+    /// Outside any task, job, `block_on` or [`enter`](Self::enter).
+    pub fn try_current() -> Result<Self, TryCurrentError> {
+        Self::try_with_current(Self::clone).ok_or(TryCurrentError)
+    }
+
     /// Makes this the current runtime on this thread until the guard is dropped.
+    ///
+    /// With the feature `tokio-compat`, it enters this runtime's tokio context too.
     pub fn enter(&self) -> EnterGuard<'_> {
         current::enter(self)
     }
@@ -162,6 +176,8 @@ impl Handle {
                 blocking,
                 stalls,
                 is_default: settings.is_default,
+                #[cfg(feature = "tokio-compat")]
+                compat: std::sync::OnceLock::new(),
             }
         })))
     }
@@ -209,6 +225,11 @@ impl Handle {
 
     pub(super) fn stalls(&self) -> &StallReporter {
         &self.0.stalls
+    }
+
+    #[cfg(feature = "tokio-compat")]
+    pub(super) fn compat(&self) -> &std::sync::OnceLock<super::compat::Compat> {
+        &self.0.compat
     }
 
     pub(crate) fn is_default(&self) -> bool {

@@ -15,6 +15,8 @@
 
 mod block_on;
 mod builder;
+#[cfg(feature = "tokio-compat")]
+mod compat;
 mod current;
 pub(crate) mod default;
 #[doc(hidden)]
@@ -27,7 +29,9 @@ mod stalls;
 mod stats;
 
 pub use builder::Builder;
-pub use current::EnterGuard;
+#[cfg(feature = "tokio-compat")]
+pub use compat::TokioStats;
+pub use current::{EnterGuard, TryCurrentError};
 pub use gmp_scheduler::{ProcStats, Stall, StallKind, TaskInfo, ThreadStats};
 pub use handle::Handle;
 pub(crate) use handle::WeakHandle;

@@ -87,19 +87,31 @@ impl Runtime {
     fn stop(&mut self, deadline: Option<Instant>) -> ShutdownReport {
         self.stopped = true;
         let runtime = &self.handle;
-        let deadline = match runtime.scheduler().owns_thread() || runtime.blocking().owns_thread() {
+        let from_inside = runtime.scheduler().owns_thread() || runtime.blocking().owns_thread();
+        #[cfg(feature = "tokio-compat")]
+        let from_inside = from_inside || super::compat::owns_thread(runtime);
+        let deadline = match from_inside {
             true => Some(Instant::now()),
             false => deadline,
         };
         let left = || deadline.map(|at| at.saturating_duration_since(Instant::now()));
         let stop = || {
             let stopped = runtime.scheduler().shutdown(left());
+            // After the tasks, which may poll tokio's timers, and before the blocking jobs, which
+            // may be waiting for tokio's tasks.
+            #[cfg(feature = "tokio-compat")]
+            let tokio_ended = runtime
+                .compat()
+                .get()
+                .is_none_or(|compat| compat.stop(left()));
+            #[cfg(not(feature = "tokio-compat"))]
+            let tokio_ended = true;
             // After the tasks: dropping one may release a blocking job, or start a last one.
             let blocking_ended = runtime.blocking().shutdown(deadline);
             let blocking = runtime.blocking_stats();
             runtime.stalls().stop(left());
             ShutdownReport {
-                unfinished: !(blocking_ended && matches!(stopped, Stopped::Fully)),
+                unfinished: !(tokio_ended && blocking_ended && matches!(stopped, Stopped::Fully)),
                 stuck: match stopped {
                     Stopped::Fully => Vec::new(),
                     Stopped::Partly(stuck) => stuck,

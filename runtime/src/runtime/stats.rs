@@ -19,6 +19,9 @@ pub struct Stats {
     pub idle_procs: usize,
     /// The threads that run tasks.
     pub threads: ThreadStats,
+    /// What libraries run on tokio's threads. Only with the feature `tokio-compat`.
+    #[cfg(feature = "tokio-compat")]
+    pub tokio: super::TokioStats,
     total: ProcStats,
 }
 
@@ -33,6 +36,12 @@ impl Stats {
             global_queued: scheduler.global_queued,
             idle_procs: scheduler.idle_procs,
             threads: scheduler.threads,
+            #[cfg(feature = "tokio-compat")]
+            tokio: runtime
+                .compat()
+                .get()
+                .map(|compat| compat.stats())
+                .unwrap_or_default(),
         }
     }
 

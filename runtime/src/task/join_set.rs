@@ -98,6 +98,26 @@ impl<T> JoinSet<T> {
         self.insert(runtime.spawn(future))
     }
 
+    /// Runs `work` on the current runtime's blocking pool, as a member of the set.
+    #[track_caller]
+    pub fn spawn_blocking<F>(&mut self, work: F) -> AbortHandle
+    where
+        F: FnOnce() -> T + Send + 'static,
+        T: Send + 'static,
+    {
+        self.insert(super::spawn_blocking(work))
+    }
+
+    /// Runs `work` on the blocking pool of `runtime`, as a member of the set.
+    #[track_caller]
+    pub fn spawn_blocking_on<F>(&mut self, work: F, runtime: &Handle) -> AbortHandle
+    where
+        F: FnOnce() -> T + Send + 'static,
+        T: Send + 'static,
+    {
+        self.insert(runtime.spawn_blocking(work))
+    }
+
     /// Adds a task that has been spawned already, such as a named one.
     pub fn insert(&mut self, mut task: JoinHandle<T>) -> AbortHandle {
         let (place, inbox) = (self.tasks.vacant_key(), self.inbox.clone());

@@ -15,4 +15,10 @@ pub use gmp_scheduler::{AbortHandle, Id, JoinError, JoinHandle};
 pub use join_set::JoinSet;
 pub use local::{AccessError, LocalKey, TaskLocalFuture};
 pub use spawn::{Builder, id, spawn, try_id};
-pub use turn::{block_in_place, consume_budget, yield_now};
+pub use turn::{block_in_place, consume_budget, unconstrained, yield_now};
+
+/// The budget's functions, at the path where tokio has them.
+pub mod coop {
+    #[doc(no_inline)]
+    pub use super::{consume_budget, unconstrained};
+}

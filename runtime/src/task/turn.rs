@@ -25,6 +25,12 @@ pub fn consume_budget() -> impl Future<Output = ()> + Send + Sync + Unpin + 'sta
     poll_fn(budget::spend)
 }
 
+/// Exempts `future` from the budget, so that what is ready never makes it yield.
+pub async fn unconstrained<F: Future>(future: F) -> F::Output {
+    let mut future = std::pin::pin!(future);
+    poll_fn(|cx| budget::unconstrained(|| future.as_mut().poll(cx))).await
+}
+
 /// Runs `block` on this thread, having first given this thread's P to another.
 ///
 /// The monitor would take the P anyway, after a millisecond or two; this spares other tasks that

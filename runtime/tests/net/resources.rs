@@ -73,6 +73,8 @@ fn out_of_descriptors_accept_fails_without_spinning_and_then_recovers() {
 fn dropping_a_runtime_closes_the_sockets_of_its_tasks_and_its_poller() {
     in_own_process(|| {
         let open = || fs::read_dir("/proc/self/fd").unwrap().count();
+        // Under `tokio-compat`, tokio may open a signal pipe that lasts as long as the process.
+        drop(runtime(1));
         let before = open();
         for _ in 0..10 {
             let runtime = runtime(2);

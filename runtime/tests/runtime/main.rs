@@ -10,4 +10,5 @@ mod order;
 mod panics;
 mod settings;
 mod tasks;
+mod tokio_names;
 mod wakeups;

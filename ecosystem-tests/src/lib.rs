@@ -1,0 +1,1 @@
+//! Compiles the code of the guides in `docs/`. The tests are in `tests/ecosystem/`.
