@@ -22,6 +22,8 @@ pub enum Need {
     Java(&'static str),
     /// A program on the `PATH`.
     Program(&'static str),
+    /// A service whose address is in this environment variable.
+    Variable(&'static str),
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -38,6 +38,14 @@ pub fn cpu_time_of(name: &str) -> Option<Duration> {
     times.reduce(|a, b| a + b)
 }
 
+/// The CPU time of a process with all its threads, living or not, to a hundredth of a second.
+pub fn cpu_time(process: u32) -> Option<Duration> {
+    let stat = fs::read_to_string(format!("/proc/{process}/stat")).ok()?;
+    let user_and_system = stat.rsplit_once(')')?.1.split_whitespace().skip(11).take(2);
+    let ticks: Option<u64> = user_and_system.map(|ticks| ticks.parse::<u64>().ok()).sum();
+    Some(Duration::from_millis(10 * ticks?))
+}
+
 /// Another process that keeps a core busy until this is dropped.
 ///
 /// It watches a pipe from us, so it also ends if we are killed.

@@ -31,6 +31,11 @@ pub(crate) fn missing(need: Need) -> Option<String> {
         Need::Go => (vec!["go"], "; get it from https://go.dev/dl/"),
         Need::Java(_) => (vec!["javac", "java"], "; install a JDK, 17 or later"),
         Need::Program(name) => (vec![name], ""),
+        Need::Variable(name) => {
+            return env::var_os(name)
+                .is_none()
+                .then(|| format!("{name} is not set"));
+        }
     };
     let absent = programs.iter().find(|name| which::which(name).is_err())?;
     Some(format!("`{absent}` is not on the PATH{advice}"))
@@ -54,7 +59,7 @@ pub(crate) fn build(need: Need) -> Result<()> {
                 .arg(java_classes()?);
             command.arg(format!("{class}.java"));
         }
-        Need::Program(_) => return Ok(()),
+        Need::Program(_) | Need::Variable(_) => return Ok(()),
     }
     let status = command.status();
     let status = status.with_context(|| format!("cannot run {command:?}"))?;

@@ -1,8 +1,12 @@
 //! The workloads, in families of one module each.
 
 pub mod channels;
+#[cfg(feature = "services")]
+pub mod compat;
 pub mod fs;
 pub mod handoff;
+#[cfg(feature = "services")]
+pub mod http;
 pub mod net;
 pub mod pools;
 pub mod scheduler;
@@ -23,6 +27,10 @@ const FAMILIES: &[Family] = &[
     ("fs", fs::workloads),
     ("time", time::workloads),
     ("pools", pools::workloads),
+    #[cfg(feature = "services")]
+    ("http", http::workloads),
+    #[cfg(feature = "services")]
+    ("compat", compat::workloads),
 ];
 
 /// Every workload, family by family.
