@@ -70,14 +70,12 @@ impl Shared {
         }
     }
 
-    /// Starts the reserve P, on a new M if need be, and says whether there was an M for it.
-    pub(crate) fn staff_reserve(&self) -> bool {
+    /// Starts the reserve P, on a new M if need be.
+    pub(crate) fn staff_reserve(&self) {
         let has_spare = self.roster.lock().spare_machines() > 0;
-        let staffed = has_spare || self.add_machine(Urgency::WithinCap).is_ok();
-        if staffed {
+        if has_spare || self.add_machine(Urgency::WithinCap).is_ok() {
             self.start_reserve();
         }
-        staffed
     }
 
     pub(crate) fn machine_gone(&self) {

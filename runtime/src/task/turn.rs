@@ -33,7 +33,7 @@ pub async fn unconstrained<F: Future>(future: F) -> F::Output {
 
 /// Runs `block` on this thread, having first given this thread's P to another.
 ///
-/// The monitor would take the P anyway, after a millisecond or two; this spares other tasks that
+/// The monitor would take the P anyway, after up to about two milliseconds; this spares other tasks that
 /// wait, and is not reported as a stall. Outside a task it just calls `block`. Futures that this same
 /// task has joined or selected still wait. At
 /// [`max_threads`](crate::runtime::Builder::max_threads) the P stays until a thread is free.

@@ -1,4 +1,4 @@
-//! Sysmon: the thread that looks at every P a thousand times a second, and steps in when an M has
+//! Sysmon: the thread that looks at every P about once a millisecond, and steps in when an M has
 //! been inside the same poll on two looks while other work waits.
 //!
 //! | If work waits and | Sysmon |
@@ -12,43 +12,30 @@
 //! As long as polls return, no task depends on sysmon for its turn. It parks while every P is idle.
 //! It also dismisses spare Ms, trims the free lists, and is the reaper at shutdown.
 
+mod pace;
+mod retake;
 mod suspect;
 
 use std::time::{Duration, Instant};
 
+use pace::Pace;
+use retake::Retaker;
 use suspect::{Suspect, Verdict};
 
-use crate::handoff::Kept;
-use crate::lease::{Activity, Lease, Nudge};
+use crate::StallKind;
+use crate::lease::{Lease, Nudge};
 use crate::machine::AbortOnPanic;
 use crate::processor::RESERVE;
 use crate::roster::Poller;
 use crate::shared::Shared;
 use crate::task::memory;
-use crate::{StallKind, Urgency};
-
-/// The tick while nothing is wrong. It costs about 1% of a core, and a stall lasts about two.
-const CALM_TICK: Duration = Duration::from_millis(1);
-/// The tick for [`ALERT_FOR`] after sysmon has had to act, as stalls seldom come alone.
-const ALERT_TICK: Duration = Duration::from_micros(250);
-const ALERT_FOR: Duration = Duration::from_millis(500);
-/// The tick for [`RAPID_TICKS`] after a blocked M, whose P's next task may well block too.
-const RAPID_TICK: Duration = Duration::from_micros(20);
-const RAPID_TICKS: u8 = 8;
 
 /// Polls longer than this on average are slow: worth another core, and 61 of them are a long wait.
 const SLOW_POLL: Duration = Duration::from_micros(5);
-/// How long an M may keep its P while it overflows its ring on every tick. The work that waits is
-/// then of its own making, and each further spawn would cost it twice as much without a P.
-const SPAWN_GRACE: Duration = Duration::from_millis(10);
-/// How long a glut lasts after a P last began a new poll.
-const GLUT_LINGER: Duration = Duration::from_millis(100);
-/// This many polls on one P in one tick show that its queue is not all long computations.
-const GLUT_ENDING_POLLS: u32 = 8;
+/// This many polls on one P in one tick show that its work is flowing.
+const FLOWING_POLLS: u32 = 8;
 /// How long the reserve P stays open after every P was last seen stuck.
 const RESERVE_LINGER: Duration = Duration::from_millis(10);
-/// How many Ms without a P are sampled each tick, beyond those last seen wanting a CPU.
-const RESAMPLED: usize = 4;
 
 const CHORE_INTERVAL: Duration = Duration::from_secs(1);
 /// Batches of free task cells given back per tick: about 100 µs of work.
@@ -60,20 +47,18 @@ pub(crate) fn main(shared: &Shared) {
     let mut sysmon = Sysmon {
         shared,
         now,
-        watches: Vec::new(),
-        reserve: Watch::default(),
-        retaken: Vec::new(),
-        resample: 0,
-        rapid_ticks: 0,
-        alert_until: now,
+        pace: Pace::new(now),
+        retaker: Retaker::new(shared, now),
         reserve_until: now,
-        glut_until: now,
-        expire_at: None,
+        expire_at: now,
         trim_at: now,
     };
+    let mut watches = Watches::default();
     while !shared.is_closed() {
-        let tick = sysmon.tick();
-        shared.sysmon.wait_for(sysmon.park().unwrap_or(Some(tick)));
+        sysmon.tick(&mut watches);
+        let tick = sysmon.pace.next_tick(sysmon.now);
+        let sleep = sysmon.park(&watches).unwrap_or(Some(tick));
+        shared.sysmon.wait_for(sleep);
     }
     shared.reap();
 }
@@ -82,26 +67,24 @@ struct Sysmon<'a> {
     shared: &'a Shared,
     /// When this tick began.
     now: Instant,
-    watches: Vec<Watch>,
-    reserve: Watch,
-    /// Ms that have lost their P to sysmon and are still in that poll.
-    retaken: Vec<Suspect>,
-    resample: usize,
-    rapid_ticks: u8,
-    alert_until: Instant,
+    pace: Pace,
+    retaker: Retaker<'a>,
     reserve_until: Instant,
-    /// In a *glut* the queues hold nothing but long computations, so a hand-off would only start
-    /// another, and make every thread of the process wait longer for a core.
-    glut_until: Instant,
-    expire_at: Option<Instant>,
+    expire_at: Instant,
     trim_at: Instant,
+}
+
+#[derive(Default)]
+struct Watches {
+    procs: Vec<Watch>,
+    reserve: Watch,
 }
 
 /// What the last tick saw of one P.
 #[derive(Default)]
 struct Watch {
-    /// The lease and its beat.
-    seen: (usize, u64),
+    lease: usize,
+    beat: u64,
     /// Whether it was in a poll, and had begun few since the tick before.
     seemed_slow: bool,
     suspect: Option<Suspect>,
@@ -118,100 +101,88 @@ enum Standing {
 }
 
 impl Sysmon<'_> {
-    /// Looks at everything once, and returns how long to sleep.
-    fn tick(&mut self) -> Duration {
+    /// Looks at everything once.
+    fn tick(&mut self, watches: &mut Watches) {
         let now = Instant::now();
         let elapsed = now - std::mem::replace(&mut self.now, now);
-        self.rapid_ticks = self.rapid_ticks.saturating_sub(1);
-        self.follow_retaken();
+        self.retaker.follow_up(now);
 
         // The reserve P goes first, as it serves the tasks that must stay prompt.
-        let mut reserve = std::mem::take(&mut self.reserve);
-        self.watch(RESERVE, &mut reserve, elapsed);
-        self.reserve = reserve;
-
-        let mut watches = std::mem::take(&mut self.watches);
-        let procs = self.shared.procs();
-        for removed in watches.drain(procs.min(watches.len())..) {
-            self.retaken.extend(removed.suspect);
+        let reserve_beat = watches.reserve.beat;
+        self.watch(RESERVE, &mut watches.reserve, elapsed);
+        if watches.reserve.beat != reserve_beat {
+            self.pace.stay_alert(now);
         }
-        watches.resize_with(procs, Watch::default);
+
+        let procs = self.shared.procs();
+        for removed in watches.procs.drain(procs.min(watches.procs.len())..) {
+            self.retaker.follow(removed.suspect);
+        }
+        watches.procs.resize_with(procs, Watch::default);
         let (mut best, mut worst) = (Standing::Stuck, Standing::Moving);
-        for (proc, watch) in watches.iter_mut().enumerate() {
+        for (proc, watch) in watches.procs.iter_mut().enumerate() {
             let standing = self.watch(proc, watch, elapsed);
             (best, worst) = (best.min(standing), worst.max(standing));
         }
-        self.watches = watches;
 
         self.tend_reserve(best >= Standing::Still && worst == Standing::Stuck);
         self.chores();
-        if self.rapid_ticks > 0 {
-            RAPID_TICK
-        } else if self.is_alert() {
-            ALERT_TICK
-        } else {
-            CALM_TICK
-        }
-    }
-
-    fn is_alert(&self) -> bool {
-        self.now < self.alert_until
     }
 
     fn watch(&mut self, proc: usize, watch: &mut Watch, elapsed: Duration) -> Standing {
-        let lease = self.shared.lease_of(proc);
-        let activity = lease.activity();
-        let seen = (lease.index, lease.beat());
-        let (last_lease, last_beat) = std::mem::replace(&mut watch.seen, seen);
+        let (shared, now) = (self.shared, self.now);
+        let lease = shared.lease_of(proc);
+        let (activity, beat) = (lease.activity(), lease.beat());
+        let polls = u32::try_from(beat.wrapping_sub(watch.beat)).unwrap_or(u32::MAX);
+        let polls = (watch.lease == lease.index).then_some(polls);
+        (watch.lease, watch.beat) = (lease.index, beat);
 
-        let same = |suspect: &mut Suspect| suspect.is_in(lease, activity);
-        if let Some(mut suspect) = watch.suspect.take_if(same) {
+        if let Some(mut suspect) = watch
+            .suspect
+            .take_if(|suspect| suspect.is_in(lease, activity))
+        {
             let standing = self.stuck(proc, lease, &mut suspect);
             match suspect.lost_its_proc() {
-                true => self.retaken.push(suspect),
+                true => self.retaker.follow(Some(suspect)),
                 false => watch.suspect = Some(suspect),
             }
             return standing;
         }
         if let Some(suspect) = watch.suspect.take() {
-            suspect.acquit(self.shared, self.now);
+            suspect.acquit(shared, now);
         }
-        let polls = u32::try_from(seen.1.wrapping_sub(last_beat)).unwrap_or(u32::MAX);
-        let polls = (last_lease == lease.index).then_some(polls);
-        let flowing =
-            self.shared.demand.load().idle_procs() > 0 || polls >= Some(GLUT_ENDING_POLLS);
-        if self.now < self.glut_until && proc != RESERVE {
-            self.glut_until = self.now + if flowing { Duration::ZERO } else { GLUT_LINGER };
+
+        let flowing = polls >= Some(FLOWING_POLLS);
+        if proc != RESERVE {
+            let idle = shared.demand.load().idle_procs() > 0;
+            self.retaker.saw_progress(flowing || idle, now);
         }
-        watch.suspect = activity.map(|activity| self.suspect(lease, activity));
+        watch.suspect = activity.map(|activity| Suspect::new(lease, activity, now));
+        if let Some(suspect) = &mut watch.suspect
+            && !flowing
+            && !self.retaker.in_glut(now)
+        {
+            // It may have been in this poll for most of the tick already.
+            self.pace.look_soon();
+            if self.pace.is_alert(now) {
+                suspect.examine(shared, now);
+            }
+        }
+
         // Once may be a P that has only just woken.
-        let seems_slow =
-            activity.is_some() && polls.is_some_and(|polls| SLOW_POLL * polls < elapsed);
-        if std::mem::replace(&mut watch.seemed_slow, seems_slow) && seems_slow {
-            self.slow(lease);
+        let slow = activity.is_some() && polls.is_some_and(|polls| SLOW_POLL * polls < elapsed);
+        if std::mem::replace(&mut watch.seemed_slow, slow) && slow {
+            lease.nudge(Nudge::Slow);
+            if lease.ring.glance().queued() > 0 {
+                shared.wake_if_wanted();
+            }
         }
         Standing::Moving
     }
 
-    fn suspect(&self, lease: &Lease, activity: Activity) -> Suspect {
-        let mut suspect = Suspect::new(lease, activity, self.now);
-        // A sample costs system calls, which a calm tick does not spend on a first sight.
-        if self.is_alert() {
-            suspect.examine(self.shared, self.now);
-        }
-        suspect
-    }
-
-    fn slow(&self, lease: &Lease) {
-        lease.nudge(Nudge::Slow);
-        if lease.ring.glance().queued() > 0 {
-            self.shared.wake_if_wanted();
-        }
-    }
-
     /// Deals with an M that is in the same poll as on the last tick.
     fn stuck(&mut self, proc: usize, lease: &Lease, suspect: &mut Suspect) -> Standing {
-        let shared = self.shared;
+        let (shared, now) = (self.shared, self.now);
         lease.nudge(Nudge::Stuck);
         if let Some(urgency) = lease.plea() {
             let _retried_next_tick = shared.hand_off(lease, suspect.beat(), urgency);
@@ -225,26 +196,32 @@ impl Sysmon<'_> {
         let helped = demand.idle_procs() + demand.spinning() > 0;
         if waiting && helped {
             shared.wake_if_wanted();
-            self.alert_until = self.now + ALERT_FOR;
         }
         let wanted = waiting && !helped && shared.config.handoff;
 
-        let verdict = match wanted || suspect.is_due(shared, self.now) {
-            true => suspect.examine(shared, self.now),
-            false => suspect.verdict(),
-        };
+        if wanted || suspect.is_due(shared, now) {
+            suspect.examine(shared, now);
+        }
+        let verdict = suspect.verdict();
         match verdict {
             _ if !wanted => {}
-            Verdict::Stalled(kind) => self.retake(proc, lease, suspect, kind),
-            Verdict::Dozing => self.rapid_ticks = self.rapid_ticks.max(1),
-            Verdict::Working => self.alert_until = self.now + ALERT_FOR,
-            Verdict::Undecided => {}
+            Verdict::Stalled(kind) if self.retaker.retake(proc, lease, suspect, now) => {
+                self.pace.stay_alert(now);
+                if kind == StallKind::Blocked {
+                    self.pace.expect_more_blocking();
+                }
+            }
+            Verdict::Dozing => self.pace.look_at_once(),
+            Verdict::Working | Verdict::Unseen if !self.retaker.in_glut(now) => {
+                self.pace.look_soon()
+            }
+            _ => {}
         }
-        suspect.report_if_due(shared, self.now);
+        suspect.report_if_due(shared, now);
         match verdict {
             _ if suspect.lost_its_proc() => Standing::Moving,
             Verdict::Stalled(_) | Verdict::Working => Standing::Stuck,
-            Verdict::Dozing | Verdict::Undecided => Standing::Still,
+            Verdict::Dozing | Verdict::Undecided | Verdict::Unseen => Standing::Still,
         }
     }
 
@@ -252,74 +229,6 @@ impl Sysmon<'_> {
     fn wakes_wait(&self) -> bool {
         let unwatched = || matches!(self.shared.roster.lock().poller, Poller::Vacant);
         !self.shared.wakes.is_empty() || (self.shared.host.driver.is_expecting() && unwatched())
-    }
-
-    fn retake(&mut self, proc: usize, lease: &Lease, suspect: &mut Suspect, kind: StallKind) {
-        if !suspect.is_surely_blocked() && !self.may_compete(proc, lease, suspect, kind) {
-            return;
-        }
-        match self
-            .shared
-            .hand_off(lease, suspect.beat(), Urgency::WithinCap)
-        {
-            Ok(()) => {
-                suspect.handed_off();
-                self.alert_until = self.now + ALERT_FOR;
-                if kind == StallKind::Blocked {
-                    self.rapid_ticks = RAPID_TICKS;
-                }
-            }
-            Err(Kept::NoThread) => suspect.out_of_threads(),
-            Err(Kept::NoNeed) => {}
-        }
-    }
-
-    /// Whether to add a thread beside one that wants a CPU too.
-    fn may_compete(
-        &mut self,
-        proc: usize,
-        lease: &Lease,
-        suspect: &mut Suspect,
-        kind: StallKind,
-    ) -> bool {
-        if suspect.has_overflowed(lease) && suspect.age(self.now) < SPAWN_GRACE {
-            return false;
-        }
-        let in_backlog = kind == StallKind::Computing && proc != RESERVE;
-        if in_backlog && self.now < self.glut_until {
-            return false;
-        }
-        let at_limit = self.runnable_retaken() >= self.shared.procs();
-        if at_limit && in_backlog {
-            self.glut_until = self.now + GLUT_LINGER;
-        }
-        !at_limit
-    }
-
-    /// How many Ms that lost their P compete for a CPU, going by a bounded number of new samples.
-    fn runnable_retaken(&mut self) -> usize {
-        let count = self.retaken.len();
-        for _ in 0..RESAMPLED.min(count) {
-            self.resample = (self.resample + 1) % count;
-            self.retaken[self.resample].resample(self.now);
-        }
-        let runnable = self
-            .retaken
-            .iter_mut()
-            .filter(|suspect| suspect.wants_cpu());
-        let still = runnable.filter_map(|suspect| suspect.resample(self.now).then_some(()));
-        still.take(self.shared.procs()).count()
-    }
-
-    fn follow_retaken(&mut self) {
-        let (shared, now) = (self.shared, self.now);
-        let moved_on = |suspect: &mut Suspect| {
-            suspect.report_if_due(shared, now);
-            !suspect.is_still_stuck(shared)
-        };
-        for suspect in self.retaken.extract_if(.., moved_on) {
-            suspect.acquit(shared, now);
-        }
     }
 
     fn tend_reserve(&mut self, all_stuck: bool) {
@@ -331,17 +240,17 @@ impl Sysmon<'_> {
         if open != shared.demand.load().is_reserve_open() {
             shared.demand.set_reserve_open(open);
         }
-        if shared.demand.load().wants_reserve() && self.wakes_wait() && shared.staff_reserve() {
-            self.alert_until = self.now + ALERT_FOR;
+        if shared.demand.load().wants_reserve() && self.wakes_wait() {
+            shared.staff_reserve();
         }
     }
 
     fn chores(&mut self) {
         let now = self.now;
-        if self.expire_at.is_none_or(|at| at <= now) {
+        if self.expire_at <= now {
             let keep_alive = self.shared.config.keep_alive;
             let next = self.shared.expire_machines(now).unwrap_or(keep_alive);
-            self.expire_at = Some(now + next.min(CHORE_INTERVAL));
+            self.expire_at = now + next.min(CHORE_INTERVAL);
         }
         if self.trim_at <= now && memory::is_hoarding() && memory::trim(TRIM_STEP) {
             self.trim_at = now + CHORE_INTERVAL;
@@ -349,25 +258,23 @@ impl Sysmon<'_> {
     }
 
     /// If there is nothing to watch, stops ticking until a P is taken or for the returned time.
-    fn park(&mut self) -> Option<Option<Duration>> {
+    fn park(&mut self, watches: &Watches) -> Option<Option<Duration>> {
         let shared = self.shared;
         let demand = shared.demand.load();
-        let open_case = |watch: &Watch| watch.suspect.is_some();
-        let unreported = self.retaken.iter().any(Suspect::awaits_report)
-            || self.watches.iter().chain([&self.reserve]).any(open_case);
-        // Linux may leave a woken thread behind a computing one until its own next tick, 4 ms
-        // away. Each of ours makes it choose again.
-        let crowded = self.is_alert() && self.retaken.iter().any(Suspect::wants_cpu);
-        let busy = demand.idle_procs() < shared.procs() || demand.is_reserve_open();
-        if busy || unreported || crowded {
+        let mut watches = watches.procs.iter().chain([&watches.reserve]);
+        if demand.idle_procs() < shared.procs()
+            || demand.is_reserve_open()
+            || watches.any(|watch| watch.suspect.is_some())
+            || self.retaker.owes_report()
+            // Linux may leave a woken thread behind a computing one until its own next tick, 4 ms
+            // away. Each of ours makes it choose again.
+            || (self.pace.is_alert(self.now) && self.retaker.has_runnable())
+        {
             return None;
         }
         let mut roster = shared.roster.lock();
-        let returned = self
-            .retaken
-            .iter()
-            .any(|suspect| !suspect.is_still_stuck(shared));
-        if roster.idle_procs.len() < shared.procs() || roster.reserve.is_none() || returned {
+        let all_idle = roster.idle_procs.len() == shared.procs() && roster.reserve.is_some();
+        if !all_idle || self.retaker.has_returned() {
             return None;
         }
         roster.sysmon_parked = true;

@@ -24,6 +24,8 @@ const PROOF_OF_SLEEP: Duration = Duration::from_millis(20);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Verdict {
+    /// It has been sampled once at most.
+    Unseen,
     /// Too early to say, or it is waiting for a CPU.
     Undecided,
     /// Asleep just now; a second sample will tell.
@@ -46,6 +48,7 @@ fn judge(first: Sample, last: Sample, span: Duration) -> Verdict {
         (_, Some(gained)) if gained >= WORKING => Verdict::Working,
         (None, Some(_)) if span >= PRESUMED_BLOCKED => Verdict::Stalled(StallKind::Blocked),
         (_, None) if span >= PRESUMED_BLOCKED => Verdict::Stalled(StallKind::Unknown),
+        _ if span.is_zero() => Verdict::Unseen,
         _ => Verdict::Undecided,
     }
 }
@@ -79,7 +82,9 @@ struct Evidence {
 impl Evidence {
     fn update(&mut self, now: Instant) {
         let (then, before) = self.last;
-        if then == now {
+        // A sample costs 5 µs or more, and a computation seldom turns into anything else.
+        let computing = self.verdict == Verdict::Stalled(StallKind::Computing);
+        if then == now || (computing && now - then < COMPUTING) {
             return;
         }
         let sample = self.seat.sample();
@@ -133,11 +138,11 @@ impl Suspect {
     }
 
     pub(super) fn verdict(&self) -> Verdict {
-        (self.evidence.as_ref()).map_or(Verdict::Undecided, |evidence| evidence.verdict)
+        (self.evidence.as_ref()).map_or(Verdict::Unseen, |evidence| evidence.verdict)
     }
 
     /// Takes a new sample of the thread.
-    pub(super) fn examine(&mut self, shared: &Shared, now: Instant) -> Verdict {
+    pub(super) fn examine(&mut self, shared: &Shared, now: Instant) {
         if let Some(evidence) = &mut self.evidence {
             evidence.update(now);
         } else {
@@ -158,7 +163,6 @@ impl Suspect {
             let task = self.charge.take().map_or_else(describe, |(_, task)| task);
             self.charge = Some((kind, task));
         }
-        self.verdict()
     }
 
     /// Whether the system itself says that the thread is blocked.
