@@ -1,4 +1,32 @@
-//! An async runtime on Go's G-M-P scheduler.
+//! An async runtime on Go's G-M-P scheduler, where one blocking call does not stall the other tasks.
+//!
+//! ```
+//! use gmp::time::{Duration, timeout};
+//!
+//! #[gmp::main]
+//! async fn main() {
+//!     // This keeps its thread, so its P goes to another.
+//!     gmp::spawn(async { std::thread::sleep(Duration::from_millis(50)) });
+//!
+//!     let task = gmp::spawn(async { 6 * 7 });
+//!     let answer = timeout(Duration::from_secs(5), task).await;
+//!     assert_eq!(answer.unwrap().unwrap(), 42);
+//! }
+//! ```
+//!
+//! A *P* is the right to run tasks; there is one per core unless `GMP_MAXPROCS` or the
+//! [builder](runtime::Builder) says otherwise. Where tokio has the same thing, it has the same name
+//! and signature here.
+//!
+//! | Module | Has |
+//! |---|---|
+//! | [`runtime`] | Building, resizing, watching and stopping runtimes |
+//! | [`task`] | Spawning, joining, cancelling, and blocking inside a task |
+//! | [`time`] | Sleeps, time-outs, intervals, and a clock that tests can pause |
+//! | [`net`], [`io`], [`fs`], [`signal`] | Sockets, I/O traits, files and signals |
+//! | [`sync`] | Go's channel, task groups and locks |
+//! | [`pool`] | Bounded thread pools and scheduled jobs |
+//! | [`window`] | Rolling counters and rate limits |
 
 mod driver;
 mod os;
