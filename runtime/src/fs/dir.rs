@@ -59,7 +59,6 @@ impl ReadDir {
 
     /// Polls for the next entry, or `None` after the last.
     pub fn poll_next_entry(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<Option<DirEntry>>> {
-        ready!(budget::spend(cx));
         if self.page.entries.is_empty()
             && let Some(rest) = self.page.rest.take()
         {
@@ -70,6 +69,7 @@ impl ReadDir {
             self.next = None;
             self.page = page.map_err(unfinished)?;
         }
+        ready!(budget::spend(cx));
         Poll::Ready(self.page.entries.pop_front().transpose())
     }
 }

@@ -24,6 +24,7 @@ use super::path::on_path;
 use crate::io::blocking::{Inbox, MAX_BUFFER, Outbox, Side, unblock};
 use crate::io::descriptor::lend_descriptor;
 use crate::io::{AsyncRead, AsyncSeek, AsyncWrite, ReadBuf};
+use crate::sync::WaitGroup;
 use crate::task::spawn_blocking;
 
 /// How long dropping a pipe or a terminal waits for its writes. The other end may never read, or
@@ -51,6 +52,8 @@ pub struct File {
     max_buf_size: usize,
     /// Methods that take `&self` wait for the inbox and outbox one at a time, as one [`Side`].
     turn: tokio::sync::Mutex<()>,
+    /// The calls that have a share of `std`, even if their futures are gone.
+    calls: WaitGroup,
 }
 
 impl File {
@@ -88,20 +91,18 @@ impl File {
             position: position.unwrap_or(0),
             max_buf_size: MAX_BUFFER,
             turn: tokio::sync::Mutex::new(()),
+            calls: WaitGroup::new(),
         }
     }
 
     /// Waits for the operations in progress, and returns the standard library's file.
-    pub async fn into_std(mut self) -> std::fs::File {
-        loop {
-            _ = poll_fn(|cx| self.poll_settle(cx, Side::Writer)).await;
-            match self.try_into_std() {
-                Ok(std) => return std,
-                Err(file) => self = file,
-            }
-            // A call whose future was dropped is still running, and left nothing to wait on.
-            crate::time::sleep(Duration::from_millis(1)).await;
-        }
+    ///
+    /// A pipe or a terminal cannot take back what a cancelled read has consumed, so that is lost.
+    pub async fn into_std(self) -> std::fs::File {
+        _ = poll_fn(|cx| self.poll_settle(cx, Side::Writer)).await;
+        poll_fn(|cx| self.inbox.poll_discard(cx, Side::Reader)).await;
+        self.calls.wait().await;
+        self.try_into_std().expect("every operation has ended")
     }
 
     /// Returns the standard library's file, or this one back if an operation is in progress.
@@ -189,8 +190,13 @@ impl File {
             let _turn = self.turn.lock().await;
             poll_fn(|cx| self.poll_settle(cx, Side::Writer)).await?;
         }
-        let file = Arc::clone(&self.std);
-        unblock(move || call(&file)).await
+        // A tuple is dropped in order, so the call counts until it has let go of the file.
+        let share = (Arc::clone(&self.std), self.calls.guard());
+        unblock(move || {
+            let share = share;
+            call(&share.0)
+        })
+        .await
     }
 
     /// Makes the system's cursor the user's.
@@ -227,7 +233,6 @@ impl AsyncRead for File {
         cx: &mut Context<'_>,
         buf: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
-        ready!(budget::spend(cx));
         ready!(self.poll_seek(cx, Side::Reader))?;
         if self.has_cursor {
             ready!(self.outbox.poll_idle(cx, Side::Reader));
@@ -253,7 +258,6 @@ impl AsyncWrite for File {
         cx: &mut Context<'_>,
         bufs: &[IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
-        ready!(budget::spend(cx));
         ready!(self.poll_seek(cx, Side::Writer))?;
         ready!(self.poll_unread(cx, Side::Writer))?;
         self.outbox
@@ -284,8 +288,8 @@ impl AsyncSeek for File {
     }
 
     fn poll_complete(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<u64>> {
-        ready!(budget::spend(cx));
-        self.poll_seek(cx, Side::Reader).map_ok(|()| self.position)
+        ready!(self.poll_seek(cx, Side::Reader))?;
+        budget::spend(cx).map(|()| Ok(self.position))
     }
 }
 

@@ -8,10 +8,9 @@ use std::collections::VecDeque;
 use std::io;
 use std::pin::Pin;
 use std::sync::LazyLock;
-use std::task::{Context, Poll, ready};
+use std::task::{Context, Poll};
 use std::time::Duration;
 
-use gmp_scheduler::budget;
 use gmp_scheduler::primitives::Mutex;
 
 use super::blocking::{Inbox, MAX_BUFFER};
@@ -51,7 +50,6 @@ impl AsyncRead for Stdin {
         cx: &mut Context<'_>,
         buf: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
-        ready!(budget::spend(cx));
         if self.inbox.is_empty() {
             let abandoned = ABANDONED.lock().pop_front();
             if let Some(inbox) = abandoned {

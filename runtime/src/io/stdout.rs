@@ -3,9 +3,7 @@
 use std::io::{self, IoSlice};
 use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Poll, ready};
-
-use gmp_scheduler::budget;
+use std::task::{Context, Poll};
 
 use super::AsyncWrite;
 use super::blocking::{MAX_BUFFER, Outbox};
@@ -45,7 +43,6 @@ macro_rules! output_stream {
                 cx: &mut Context<'_>,
                 bufs: &[IoSlice<'_>],
             ) -> Poll<io::Result<usize>> {
-                ready!(budget::spend(cx));
                 self.outbox.poll_write(cx, &self.std, bufs, MAX_BUFFER)
             }
 

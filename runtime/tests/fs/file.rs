@@ -4,6 +4,7 @@ use std::time::{Duration, SystemTime};
 use futures::FutureExt;
 use gmp::fs::{self, File};
 use gmp::io::{AsyncReadExt, AsyncSeekExt, AsyncWriteExt};
+use gmp::task::consume_budget;
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
@@ -121,6 +122,41 @@ fn a_file_is_not_given_up_while_a_call_is_using_it() {
             file = file.try_into_std().unwrap_err();
             gate.open();
             assert_eq!(file.into_std().await.metadata().unwrap().len(), 3);
+        });
+    });
+}
+
+#[test]
+fn into_std_waits_for_a_call_whose_future_was_dropped() {
+    watchdog(|| {
+        one_blocking_thread().block_on(async {
+            let (file, gate) = (File::from_std(tempfile::tempfile().unwrap()), jam());
+            assert!(file.set_len(5).now_or_never().is_none());
+            let mut std = Box::pin(file.into_std());
+            assert!(futures::poll!(&mut std).is_pending());
+            gate.open();
+            assert_eq!(std.await.metadata().unwrap().len(), 5);
+        });
+    });
+}
+
+#[test]
+fn waiting_on_a_file_spends_no_budget() {
+    watchdog(|| {
+        one_blocking_thread().block_on(async {
+            let open = || File::from_std(tempfile::tempfile().unwrap());
+            let ([mut reader, mut writer, mut seeker], gate) = ([open(), open(), open()], jam());
+            seeker.write_all(b"x").await.unwrap();
+            writer.set_max_buf_size(1);
+            writer.write_all(b"x").await.unwrap();
+            // A charge for any one of them would show before the 100 checks use the budget up.
+            for _ in 0..100 {
+                assert!(reader.read(&mut [0]).now_or_never().is_none());
+                assert!(writer.write(b"y").now_or_never().is_none());
+                assert!(seeker.rewind().now_or_never().is_none());
+                assert!(consume_budget().now_or_never().is_some());
+            }
+            gate.open();
         });
     });
 }

@@ -52,3 +52,18 @@ fn each_write_stays_one_message() {
         Ok(())
     });
 }
+
+#[test]
+fn into_std_waits_for_a_read_that_was_given_up() {
+    in_temp_dir(async |_| {
+        let (reader, mut writer) = std::io::pipe()?;
+        let mut file = file_of(reader);
+        assert!(file.read(&mut [0]).now_or_never().is_none());
+        let mut std = Box::pin(file.into_std());
+        assert!(futures::poll!(&mut std).is_pending());
+        writer.write_all(b"ab")?;
+        drop(writer);
+        assert_eq!(std::io::read_to_string(std.await)?, "b");
+        Ok(())
+    });
+}

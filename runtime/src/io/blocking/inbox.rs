@@ -7,6 +7,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
+use gmp_scheduler::budget;
 use gmp_scheduler::primitives::{Mutex, MutexGuard};
 use tokio::io::ReadBuf;
 
@@ -44,11 +45,13 @@ impl Inbox {
     /// `start` run a [`Fetch`] of at most `limit` bytes.
     pub(crate) fn poll_read(
         &self,
-        cx: &Context<'_>,
+        cx: &mut Context<'_>,
         into: &mut ReadBuf<'_>,
         limit: usize,
         start: impl Fn(Fetch),
     ) -> Poll<io::Result<()>> {
+        drop(ready!(self.poll_settled(cx, Side::Reader)));
+        ready!(budget::spend(cx));
         while into.remaining() > 0 {
             let mut state = ready!(self.poll_settled(cx, Side::Reader));
             match mem::take(&mut state.stage) {

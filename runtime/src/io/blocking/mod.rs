@@ -3,13 +3,17 @@
 //! A pool thread cannot borrow the caller's buffer, since the caller may give up at any moment.
 //! So each direction has a buffer of its own: an [`Inbox`] keeps what was read until somebody takes
 //! it, and an [`Outbox`] keeps what was written until the device has it.
+//!
+//! A read or a write spends the task's budget only once it can go ahead. If waiting cost budget, a
+//! task that waits on many files would never get to sleep.
 
 mod inbox;
 mod outbox;
 
 use std::task::{Context, Poll, Waker};
-use std::{io, mem, panic};
+use std::{io, mem};
 
+use gmp_scheduler::contain_panic;
 use gmp_scheduler::primitives::MutexGuard;
 
 pub(crate) use inbox::Inbox;
@@ -59,7 +63,7 @@ impl Waiters {
     /// Call it with no lock held. A waker's panic stops here, or it would strand a delivery.
     fn wake(self) {
         for waker in self.0.into_iter().flatten() {
-            _ = panic::catch_unwind(|| waker.wake());
+            contain_panic(|| waker.wake());
         }
     }
 }

@@ -17,9 +17,11 @@ use std::task::{Context, Poll, ready};
 use std::time::{Duration, Instant};
 use std::{fmt, mem};
 
+use gmp_scheduler::budget;
 use gmp_scheduler::primitives::{Condvar, Mutex, MutexGuard};
 
 use super::{Side, Waiters, Watched, poll_until};
+use crate::task::{block_in_place, spawn_blocking};
 
 /// The most writes in a batch. It bounds how long a drop can take at about a millisecond of calls.
 const MAX_WRITES: usize = 1024;
@@ -114,7 +116,7 @@ impl Outbox {
     /// Accepts up to `limit` bytes of `parts` as one write to `sink`.
     pub(crate) fn poll_write(
         &self,
-        cx: &Context<'_>,
+        cx: &mut Context<'_>,
         sink: &Arc<impl Sink>,
         parts: &[IoSlice<'_>],
         limit: usize,
@@ -124,7 +126,10 @@ impl Outbox {
         let fits = |State { batch, .. }: &State| {
             batch.ends.len() < MAX_WRITES && batch.bytes.len() <= limit - length
         };
-        let mut state = ready!(poll_until(|| self.lock(), cx, Side::Writer, fits));
+        drop(ready!(poll_until(|| self.lock(), cx, Side::Writer, fits)));
+        ready!(budget::spend(cx));
+        // Only the owner adds to the batch, so the write still fits.
+        let mut state = self.lock();
         state.failure.take().map_or(Ok(()), Err)?;
         if length == 0 {
             return Poll::Ready(Ok(0));
@@ -142,7 +147,7 @@ impl Outbox {
         drop(state);
         if !called {
             let courier = Courier(Arc::clone(&self.shared));
-            drop(crate::task::spawn_blocking(move || drop(courier)));
+            drop(spawn_blocking(move || drop(courier)));
         }
         Poll::Ready(Ok(length))
     }
@@ -167,7 +172,12 @@ impl Drop for Outbox {
     fn drop(&mut self) {
         let mut state = match self.patience {
             None => self.shared.deliver_all(),
-            Some(patience) => self.shared.await_courier(patience),
+            Some(_) if self.lock().is_idle() => self.lock(),
+            Some(patience) => {
+                // The reader at the other end may be a task that needs this P.
+                block_in_place(|| self.shared.await_courier(patience));
+                self.lock()
+            }
         };
         state.owner_gone = true;
         report_loss(state);
@@ -237,7 +247,7 @@ impl Shared {
     }
 
     /// Returns once nothing is owed, or after `patience`.
-    fn await_courier(&self, patience: Duration) -> MutexGuard<'_, State> {
+    fn await_courier(&self, patience: Duration) {
         let start = Instant::now();
         let mut state = self.state.lock();
         while let Some(left) = patience.checked_sub(start.elapsed())
@@ -245,7 +255,6 @@ impl Shared {
         {
             state = self.sleep(state, Some(left));
         }
-        state
     }
 
     fn sleep<'a>(
