@@ -268,13 +268,16 @@ impl Setting<'_> {
     }
 
     fn duration(&self) -> Result<Duration, ConfigError> {
-        self.parse("a duration with its unit, such as `30s`", |text| {
-            // In lower case, `5M` is five minutes as its writer meant, and not five months.
-            match humantime::parse_duration(&text.to_lowercase()) {
-                Err(humantime::DurationError::NumberOverflow) => Some(Duration::MAX),
-                parsed => parsed.ok(),
-            }
-        })
+        // In lower case, `5M` is five minutes as its writer meant, and not five months.
+        let read = |text: &str| humantime::parse_duration(&text.to_lowercase());
+        let expected = "a duration with its unit, such as `30s`";
+        let fits = self.parse(expected, |text| match read(text) {
+            Err(humantime::DurationError::NumberOverflow) => Some(None),
+            parsed => parsed.ok().map(Some),
+        })?;
+        // A fraction that does not come out even, as in `0.333h`, is also reported as an overflow.
+        let huge = |text: &str| (!text.contains('.')).then_some(Duration::MAX);
+        fits.map_or_else(|| self.parse("in whole units, such as `20m`", huge), Ok)
     }
 
     fn one_of<T: Clone>(&self, choices: &[(&str, T)]) -> Result<T, ConfigError> {

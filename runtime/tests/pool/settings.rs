@@ -62,6 +62,23 @@ fn values_work_as_people_type_them() {
 }
 
 #[test]
+fn durations_work_as_people_type_them() {
+    let cases = [
+        ("30s", 30_000),
+        (" 30 S ", 30_000),
+        ("30 seconds", 30_000),
+        ("1.5m", 90_000),
+        ("0.25 H", 900_000),
+        ("500ms", 500),
+        ("0", 0),
+    ];
+    for (typed, millis) in cases {
+        let pools = pools(&format!(r#"{{"p": {{"keep_alive": "{typed}"}}}}"#));
+        assert_eq!(pools.info()[0].keep_alive.as_millis(), millis, "{typed}");
+    }
+}
+
+#[test]
 fn an_error_names_the_pool_and_the_key() {
     let cases = [
         (
@@ -89,6 +106,20 @@ fn an_error_names_the_pool_and_the_key() {
         (
             r#""keep_alive": 30"#,
             "`keep_alive` must be a duration with its unit",
+        ),
+        (r#""keep_alive": "-5s""#, "`keep_alive` must be a duration"),
+        (r#""keep_alive": "1,5s""#, "`keep_alive` must be a duration"),
+        (
+            r#""keep_alive": "0.333h""#,
+            "`keep_alive` must be in whole units",
+        ),
+        (
+            r#""keep_alive": "0.5ns""#,
+            "`keep_alive` must be in whole units",
+        ),
+        (
+            r#""queue_size": -5"#,
+            "`queue_size` must be a whole number, or `unbounded`",
         ),
         (
             r#""when_full": "block""#,
