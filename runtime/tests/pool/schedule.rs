@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use gmp::pool::{JobError, Periodic, Pool, WhenFull};
+use gmp::pool::{Context, JobError, Periodic, Pool, WhenFull};
 use gmp::time::{Instant, advance, sleep};
 
 use crate::support::{Count, Gate, HANG, eventually, watchdog};
@@ -123,6 +123,7 @@ async fn a_run_that_is_turned_away_is_reported_and_the_series_goes_on() {
     for (policy, says) in [
         (WhenFull::Reject, "is full"),
         (WhenFull::Discard, "discarded"),
+        (WhenFull::custom(|_, _| panic!("no room")), "discarded"),
     ] {
         let ((pool, failures), (job, starts)) = (reporting(policy), timed(|_| 30));
         let series = pool
@@ -276,4 +277,38 @@ fn a_pool_that_is_dropped_lasts_until_nothing_is_scheduled() {
         series.cancel();
         eventually("the pool ends", || ended.get().len() == 1);
     });
+}
+
+#[gmp::test(start_paused = true)]
+async fn a_rejection_is_reported_in_the_context_of_its_job() {
+    let seen = Log::new();
+    let log = seen.clone();
+    let pool = Pool::builder("p").threads(1).queue_capacity(0);
+    let pool = pool.on_scheduled_failure(move |_| log.push(Context::current().value().copied()));
+    let pool = pool.build().unwrap();
+    let gate = occupy(&pool, 1);
+    let job = Context::new()
+        .with_value(17)
+        .run(|| pool.schedule(ms(10), || ()));
+    job.unwrap().await.unwrap_err();
+    assert_eq!(seen.get(), [Some(17)]);
+    gate.open();
+}
+
+#[gmp::test(start_paused = true)]
+async fn a_context_whose_destructor_panics_does_not_stop_a_shutdown() {
+    struct Hostile;
+    impl Drop for Hostile {
+        fn drop(&mut self) {
+            panic!("a hostile destructor");
+        }
+    }
+
+    let pool = pool();
+    for _ in 0..3 {
+        let request = Context::new().with_value(Hostile);
+        request.run(|| pool.schedule_at_fixed_rate(HANG, HANG, || ()).unwrap());
+    }
+    pool.shutdown();
+    assert!(pool.is_terminated());
 }

@@ -62,7 +62,10 @@ fn dispatch(
 }
 
 fn offer(pool: &Pool, run: Run, placed: impl FnOnce(&Pool, Result<Option<Place>, &JobError>)) {
-    match pool.offer(false, run) {
+    // A custom policy that panics has dropped the job, which its handle tells.
+    let mut offered = Ok(((), None));
+    contain_panic(|| offered = pool.offer(false, run));
+    match offered {
         Ok(((), place)) => placed(pool, Ok(place)),
         Err((refusal, Run(job, _hold))) => {
             let rejected = pool.reject(refusal, ());

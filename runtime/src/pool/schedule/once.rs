@@ -11,7 +11,7 @@ use super::timetable::Entry;
 use super::{dispatch, report};
 use crate::pool::engine::Phase;
 use crate::pool::turn::{Origin, turn_away};
-use crate::pool::{JobError, JobHandle, PendingJob, Pool, RejectReason, Rejected, job};
+use crate::pool::{self, JobError, JobHandle, PendingJob, Pool, RejectReason, Rejected, job};
 
 impl Pool {
     /// Submits `work` once `delay` has passed on the current runtime's clock. Jobs that fall due at
@@ -31,10 +31,13 @@ impl Pool {
     {
         let work = self.open_for_scheduling(work)?;
         let booking = Booking::new(self);
-        let (job, outcome) = job::new(Origin::inside(self.shared(), &booking.runtime), work);
+        let origin = Origin::inside(self.shared(), &booking.runtime);
+        let context = origin.context();
+        let (job, outcome) = job::new(origin, work);
         let once = Once {
             job: PendingJob::new(job, || JobError::ShutDown),
             booking: Arc::clone(&booking),
+            context,
         };
         booking.book(self, booking.now().saturating_add(delay), Entry::Once(once));
         let job = JobHandle::new(outcome, None);
@@ -57,15 +60,21 @@ impl Pool {
 pub(super) struct Once {
     job: PendingJob,
     booking: Arc<Booking>,
+    /// The job's, in which to report its rejection.
+    context: pool::Context,
 }
 
 impl Once {
     pub(super) fn offer(self, pool: &Pool) {
-        let Self { job, booking } = self;
+        let Self {
+            job,
+            booking,
+            context,
+        } = self;
         dispatch(pool, job, move |pool, placed| match placed {
             Ok(place) => booking.moved(place),
             Err(JobError::ShutDown) => {}
-            Err(error) => report(pool, error, true),
+            Err(error) => context.run(|| report(pool, error, true)),
         });
     }
 

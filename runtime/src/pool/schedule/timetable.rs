@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use std::collections::btree_map::Entry::{Occupied, Vacant};
 use std::sync::Arc;
 
+use gmp_scheduler::contain_panic;
 use gmp_scheduler::primitives::Mutex;
 use tokio::sync::Notify;
 
@@ -41,6 +42,16 @@ struct Page {
     entries: BTreeMap<Slot, Entry>,
     /// Tells the clerk that the first entry has changed.
     bell: Arc<Notify>,
+}
+
+impl Page {
+    /// Call it with no lock held. An entry's context has users' values in it, with destructors.
+    fn close(self) {
+        self.bell.notify_one();
+        for entry in self.entries.into_values() {
+            contain_panic(|| drop(entry));
+        }
+    }
 }
 
 /// What the caller of [`Timetable::insert`] owes once it holds no lock.
@@ -81,9 +92,7 @@ impl Timetable {
         pages.closed = true;
         let dropped = std::mem::take(&mut pages.by_runtime);
         drop(pages);
-        for page in dropped.into_values() {
-            page.bell.notify_one();
-        }
+        dropped.into_values().for_each(Page::close);
     }
 
     /// Gives the entry back if the timetable is closed.
@@ -142,8 +151,10 @@ impl Clerk {
     async fn work(self) {
         loop {
             match self.next_duty(Instant::now()) {
-                Duty::Offer(Entry::Once(once)) => once.offer(&self.pool),
-                Duty::Offer(Entry::Series(series)) => series.offer(),
+                Duty::Offer(entry) => contain_panic(|| match entry {
+                    Entry::Once(once) => once.offer(&self.pool),
+                    Entry::Series(series) => series.offer(),
+                }),
                 Duty::WaitUntil(due) => drop(timeout_at(due, self.bell.notified()).await),
                 Duty::Leave => return,
             }
@@ -176,7 +187,7 @@ impl Drop for Clerk {
         {
             let abandoned = page.remove();
             drop(pages);
-            drop(abandoned);
+            abandoned.close();
         }
     }
 }
