@@ -9,8 +9,8 @@ mod support;
 
 use std::future::poll_fn;
 use std::io;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 use std::task::Poll;
 use std::time::Duration;
 
@@ -35,6 +35,8 @@ struct Inside {
     guarded: AtomicUsize,
     /// The next thread is to be refused.
     refuse: AtomicBool,
+    /// What the next thread does before it looks for a job.
+    start_hook: Mutex<Option<Job>>,
 }
 
 impl Host for Pool {
@@ -43,7 +45,11 @@ impl Host for Pool {
             return Err(io::ErrorKind::WouldBlock.into());
         }
         let pool = self.clone();
+        let start_hook = self.0.start_hook.lock().unwrap().take();
         thread::spawn(move || {
+            if let Some(hook) = start_hook {
+                pool.engine().warm_up(&pool, hook);
+            }
             let mut worker = Worker::new();
             while let Some(job) = pool.engine().next(&mut worker, &pool) {
                 let guarded = usize::from(worker.guard().is_some());
@@ -64,6 +70,7 @@ impl Pool {
             endings: AtomicUsize::new(0),
             guarded: AtomicUsize::new(0),
             refuse: AtomicBool::new(false),
+            start_hook: Mutex::new(None),
         }))
     }
 
@@ -174,6 +181,20 @@ fn no_thread_sleeps_while_a_job_waits() {
         while pool.engine().prestart(&pool).unwrap() {}
         pool.run_two_at_once();
         assert_eq!(pool.close(), 2);
+    });
+}
+
+#[test]
+fn a_thread_that_is_slow_to_start_holds_up_no_job() {
+    support::model(2, || {
+        let pool = Pool::new(limits(2, 2, Growth::AfterQueue));
+        let (release, released) = mpsc::channel();
+        pool.engine().prestart(&pool).unwrap();
+        *pool.0.start_hook.lock().unwrap() = Some(Box::new(move || released.recv().unwrap()));
+        pool.engine().prestart(&pool).unwrap();
+        pool.submit_signal().recv().unwrap();
+        release.send(()).unwrap();
+        assert_eq!(pool.close(), 1);
     });
 }
 

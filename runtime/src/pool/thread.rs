@@ -64,7 +64,7 @@ fn serve(pool: &Arc<Shared>) {
     let inside = home.as_ref().map(Handle::enter);
     let hooks = &pool.config.hooks;
     if let Some(hook) = &hooks.thread_start {
-        contain_panic(&**hook);
+        pool.engine.warm_up(pool, || contain_panic(&**hook));
     }
 
     let turn = Rc::new(Turn::new(Arc::clone(pool)));

@@ -55,6 +55,26 @@ fn jobs_that_wait_for_each_other_all_get_threads() {
 }
 
 #[test]
+fn threads_run_their_start_hooks_side_by_side() {
+    watchdog(|| {
+        let gate = Gate::default();
+        let slow = gate.clone();
+        let mut rt = Builder::new();
+        let rt = rt
+            .procs(1)
+            .handoff(false)
+            .on_thread_start(move || slow.pass());
+        let rt = rt.build().unwrap();
+        let jobs: Vec<_> = (0..4).map(|_| rt.spawn_blocking(|| ())).collect();
+        eventually("each job has a thread", || {
+            rt.handle().blocking_stats().threads == 4
+        });
+        gate.open();
+        rt.block_on(futures::future::try_join_all(jobs)).unwrap();
+    });
+}
+
+#[test]
 fn jobs_beyond_the_cap_queue_and_can_be_aborted() {
     watchdog(|| {
         let rt = Builder::new().max_blocking_threads(2).build().unwrap();

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use gmp::pool::{AutoQueue, Builder, Kind, Pool, RejectReason};
 
-use crate::support::{HANG, eventually, watchdog};
+use crate::support::{Count, Gate, HANG, eventually, watchdog};
 use crate::{close, load, ms, occupy};
 
 /// More than any system will map.
@@ -93,6 +93,33 @@ fn prestart_starts_only_missing_core_threads() {
     assert_eq!(load(&pool), (3, 0, 0));
     close(&pool);
     assert_eq!(pool.prestart().unwrap(), 0);
+}
+
+#[test]
+fn a_slow_start_hook_keeps_no_job_from_an_idle_thread() {
+    watchdog(|| {
+        let (starts, gate) = (Count::default(), Gate::default());
+        let slow = gate.clone();
+        let pool = Pool::builder("p").threads(2).on_thread_start(move || {
+            if starts.bump() == 1 {
+                slow.pass();
+            }
+        });
+        let pool = pool.build().unwrap();
+        pool.submit(|| ()).unwrap().wait().unwrap();
+        pool.prestart().unwrap();
+        gate.await_arrivals(1);
+        for _ in 0..3 {
+            // Time for the first thread to fall asleep, as nothing shows that it has.
+            thread::sleep(ms(5));
+            pool.submit(|| ())
+                .unwrap()
+                .wait_timeout(HANG / 2)
+                .unwrap()
+                .unwrap();
+        }
+        gate.open();
+    });
 }
 
 #[test]
@@ -223,4 +250,38 @@ fn a_thread_that_cannot_start_is_an_error_that_returns_the_job() {
     assert!(pool.blocking_submit(|| ()).is_err() && pool.prestart().is_err());
     assert_eq!((load(&pool), pool.stats().failed_starts), ((0, 0, 0), 3));
     close(&pool);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_pool_whose_first_thread_is_refused_says_so_and_recovers() {
+    use futures::executor::block_on;
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+    const STACK: usize = 1 << 30;
+    crate::support::alone(|| {
+        let pool = Pool::builder("p").thread_stack_size(STACK).build().unwrap();
+        let mut runtime = gmp::runtime::Builder::new();
+        let runtime = runtime.procs(1).thread_stack_size(STACK).build().unwrap();
+
+        // Address space for anything but one more stack.
+        let status = std::fs::read_to_string("/proc/self/status").unwrap();
+        let mut words = status.split_whitespace().skip_while(|&it| it != "VmSize:");
+        let used = words.nth(1).unwrap().parse::<u64>().unwrap() * 1024;
+        let (usual, current) = (getrlimit(Resource::As), Some(used + STACK as u64 / 2));
+        setrlimit(Resource::As, Rlimit { current, ..usual }).unwrap();
+
+        let rejected = pool.submit(|| 7).unwrap_err();
+        assert!(matches!(rejected.reason(), RejectReason::NoThread(_)));
+        let failure = block_on(runtime.spawn_blocking(|| 7)).unwrap_err();
+        assert!(failure.to_string().contains("could not start a thread"));
+
+        setrlimit(Resource::As, usual).unwrap();
+        let retried = pool.submit(rejected.into_inner()).unwrap();
+        assert_eq!(retried.wait().unwrap(), 7);
+        assert_eq!(block_on(runtime.spawn_blocking(|| 7)).unwrap(), 7);
+        for stats in [pool.stats(), runtime.handle().blocking_stats()] {
+            assert_eq!((stats.threads, stats.failed_starts), (1, 1));
+        }
+    });
 }

@@ -40,6 +40,22 @@ impl<J: Job> Worker<J> {
 }
 
 impl<J: Job> Engine<J> {
+    /// Runs `prepare`, which may block but not panic, on a thread that has just been started. The
+    /// thread does not count as searching meanwhile, or no other would be called until it was done.
+    pub(crate) fn warm_up(&self, host: &impl Host, prepare: impl FnOnce()) {
+        {
+            let head = self.outlet.head.lock();
+            let mut state = self.state.lock();
+            state.searching -= 1;
+            if job_waits(&head, &state) {
+                drop(head);
+                self.call_thread(state, host); // to search in this one's place
+            }
+        }
+        prepare();
+        self.state.lock().searching += 1;
+    }
+
     /// Waits for a job, to be followed by [`finish`](Self::finish). `None` tells the thread to leave.
     #[inline]
     pub(crate) fn next(&self, worker: &mut Worker<J>, host: &impl Host) -> Option<J> {
@@ -74,7 +90,7 @@ impl<J: Job> Engine<J> {
             state.searching -= usize::from(std::mem::take(&mut worker.searching));
 
             let job = take(&mut head, &mut state);
-            let more = !(head.jobs.is_empty() && state.inbox.is_empty());
+            let more = job_waits(&head, &state);
             self.post(more);
             match job {
                 Some(_) if worker.guard.is_some() => {}
@@ -129,6 +145,10 @@ impl<J: Job> Engine<J> {
             self.posted.store(job_waits, Relaxed);
         }
     }
+}
+
+fn job_waits<J: Job>(head: &Head<J>, state: &State<J>) -> bool {
+    !(head.jobs.is_empty() && state.inbox.is_empty())
 }
 
 /// The next job for this thread, unless there is none or the thread is one too many.
