@@ -18,7 +18,8 @@ use crate::runtime::Handle;
 use crate::time;
 
 /// How far the coarse clock is taken to lag, at most. It lags by under two ticks while the
-/// kernel's ticks arrive on time. If they stall for longer, events count as that much earlier.
+/// kernel's ticks arrive on time. In a busy virtual machine they can stall for longer, and events
+/// then count as that much earlier, which a statistic can bear and a [limit](super::quota) cannot.
 const LAG_IN_TICKS: u32 = 3;
 
 /// A source of monotonic time for a window, in place of the usual one.

@@ -11,6 +11,9 @@
 //! A thread that stalls is safe. An old floor is a lower one, which only admits less, and its
 //! permits come after any later bucket's mark, so they expire late rather than early.
 //!
+//! A clock that stalls is not safe: it would date a permit early, and so free it early. A rough
+//! reading may therefore refuse, but a grant reads the exact time. See [`VAST`] for the exception.
+//!
 //! Buckets lie on multiples of their width, as in Sentinel. Counts are modulo 2⁶⁴; only differences
 //! are used, and those are at most the limit.
 
@@ -26,6 +29,14 @@ use super::shape::Shape;
 /// Spins after a lost race. Two cores that retry at once pass the count's cache line back and forth
 /// for every permit; while one stands back, the other takes several at its uncontended speed.
 const PAUSES: usize = 16;
+
+/// The exact time costs three times the rest of a grant, which only a limit this high lets add up.
+/// From here on it is read once in [`STRIDE`] permits, so a stall can misdate under 0.01% of them.
+const VAST: u64 = 1 << 20;
+const STRIDE: u64 = 64;
+
+/// An edge that every time has passed, so that a clock which is given it must be exact.
+const EXACTLY: u64 = 0;
 
 #[derive(Debug)]
 pub(super) struct Quota {
@@ -67,19 +78,20 @@ impl Quota {
 
     /// Takes `permits` if that leaves `spare` more, or says how long to wait until it would.
     ///
-    /// `clock` is given the end of the open bucket, and returns the time.
+    /// `clock` is given an edge, and returns the time. That may be rough if it is before the edge.
     #[inline]
-    pub fn take(
-        &self,
-        permits: u64,
-        spare: u64,
-        clock: impl FnOnce(u64) -> u64,
-    ) -> Result<(), u64> {
-        let (now, mut view) = self.present(clock);
+    pub fn take(&self, permits: u64, spare: u64, clock: impl Fn(u64) -> u64) -> Result<(), u64> {
+        let (mut now, mut view) = self.present(&clock);
         let needed = permits.saturating_add(spare);
+        let mut exact = false;
         loop {
             let View { granted, floor, .. } = view;
             if needed <= self.room(view) {
+                if !exact && (self.limit < VAST || permits >= STRIDE - granted % STRIDE) {
+                    (now, view) = self.present(|_| clock(EXACTLY));
+                    exact = true;
+                    continue;
+                }
                 let next = granted.wrapping_add(permits);
                 let taken = self
                     .granted
@@ -184,5 +196,33 @@ impl Quota {
             .filter(|&(_, mark)| granted.wrapping_sub(mark) > may_stay)
             .map(|(bucket, _)| (bucket - 1) * self.shape.width + self.shape.window());
         must_expire.max().unwrap_or(end)
+    }
+}
+
+#[cfg(all(test, not(loom)))]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    /// Takes `burst` permits at 105 ns, when the rough clock has stalled in the bucket before.
+    /// Returns how many of them still count at 200 ns, which that earlier bucket does not reach.
+    fn counted_after_a_stall(limit: u64, burst: u64) -> u64 {
+        let quota = Quota::new(limit, Shape::new(Duration::from_nanos(200), 2).unwrap());
+        assert_eq!(quota.free(|_| 0), limit);
+        let stalled = |edge| if 80 < edge && edge <= 100 { 80 } else { 105 };
+        (0..burst).for_each(|_| quota.take(1, 0, stalled).unwrap());
+        limit - quota.free(|_| 200)
+    }
+
+    #[test]
+    fn a_stalled_rough_clock_frees_no_permit_early() {
+        assert_eq!(counted_after_a_stall(10, 10), 10);
+        assert_eq!(counted_after_a_stall(VAST - 1, 1000), 1000);
+    }
+
+    #[test]
+    fn under_a_vast_limit_it_frees_less_than_a_stride_early() {
+        assert!(counted_after_a_stall(VAST, 1000) > 1000 - STRIDE);
     }
 }
