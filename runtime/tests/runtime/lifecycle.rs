@@ -237,6 +237,24 @@ mod resources {
     }
 
     #[test]
+    fn memory_comes_back_from_handles_that_outlast_the_work() {
+        alone(|| {
+            for shut_down in [true, false] {
+                let rt = plain_runtime(2);
+                let before = HEAP.load(Relaxed);
+                let tasks: Vec<_> = (0..100_000).map(|_| rt.spawn(async {})).collect();
+                eventually("the runtime is idle", || {
+                    tasks.iter().all(|task| task.is_finished())
+                        && rt.handle().stats().idle_procs == 2
+                });
+                let _running = (!shut_down).then_some(rt);
+                drop(tasks);
+                eventually("it is freed", || HEAP.load(Relaxed) - before < 1 << 20);
+            }
+        });
+    }
+
+    #[test]
     fn an_idle_runtime_wakes_no_thread() {
         alone(|| {
             let rt = Builder::new().procs(4).build().unwrap();

@@ -54,11 +54,18 @@ pub(crate) fn main(shared: &Shared) {
         trim_at: now,
     };
     let mut watches = Watches::default();
+    let mut trimmer = memory::Trimmer::new();
     while !shared.is_closed() {
         sysmon.tick(&mut watches);
         let tick = sysmon.pace.next_tick(sysmon.now);
         let sleep = sysmon.park(&watches).unwrap_or(Some(tick));
-        shared.sysmon.wait_for(sleep);
+        let nap = sleep.map_or(CHORE_INTERVAL, |sleep| sleep.min(CHORE_INTERVAL));
+        if shared.sysmon.wait_for(Some(nap)).is_none() && sleep != Some(nap) {
+            // Idle for so long that the free lists are not worth waking for.
+            drop(trimmer);
+            shared.sysmon.wait_for(sleep.map(|sleep| sleep - nap));
+            trimmer = memory::Trimmer::new();
+        }
     }
     shared.reap();
 }

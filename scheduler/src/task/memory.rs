@@ -2,7 +2,8 @@
 //!
 //! Tasks are often spawned on one thread and freed on another, which is the slow case for most
 //! allocators. So each thread keeps a few free blocks of each size, and trades them in whole batches
-//! with one depot. The depot is bounded, and [`trim`] gives back what has lain unused.
+//! with one depot. The depot is bounded, and [`trim`] gives back what has lain unused. Handles can
+//! be dropped when every runtime is idle or gone, so it takes nothing unless there is a [`Trimmer`].
 //!
 //! `--cfg gmp_no_free_lists` sends every cell straight to the allocator, where sanitizers see it.
 
@@ -102,8 +103,30 @@ static DEPOTS: [Mutex<Depot>; CLASSES] = [const {
     })
 }; CLASSES];
 
-/// Batches in all the depots. ORDERING: Relaxed; it is a bound and a hint, and guards no data.
+/// The batches in all the depots, plus [`TRIMMER`] for each [`Trimmer`]. They share a word so that
+/// either a deposit sees that the last trimmer has left, or that trimmer sees the deposit.
+///
+/// ORDERING: Relaxed; the depots' locks guard the data.
 static STORED: AtomicUsize = AtomicUsize::new(0);
+const TRIMMER: usize = 2 * DEPOT_BYTES / BATCH_BYTES;
+
+/// A promise to call [`trim`] soon. The last one to be dropped empties the depot.
+pub(crate) struct Trimmer(());
+
+impl Trimmer {
+    pub(crate) fn new() -> Self {
+        STORED.fetch_add(TRIMMER, Relaxed);
+        Self(())
+    }
+}
+
+impl Drop for Trimmer {
+    fn drop(&mut self) {
+        if STORED.fetch_sub(TRIMMER, Relaxed) / TRIMMER == 1 {
+            empty_depot();
+        }
+    }
+}
 
 fn depot(class: usize) -> MutexGuard<'static, Depot> {
     DEPOTS[class].lock().unwrap_or_else(PoisonError::into_inner)
@@ -135,7 +158,7 @@ impl Shelf {
     #[inline(never)]
     fn refill(&mut self, class: Class) -> Option<NonNull<u8>> {
         if self.previous.blocks.is_empty() {
-            if STORED.load(Relaxed) == 0 {
+            if !is_hoarding() {
                 return None;
             }
             let mut depot = depot(class.0);
@@ -154,9 +177,17 @@ impl Shelf {
             return;
         }
         let full = std::mem::replace(&mut self.current, class.empty_batch());
-        if !full.blocks.is_empty() && STORED.load(Relaxed) < DEPOT_BYTES / BATCH_BYTES {
-            STORED.fetch_add(1, Relaxed);
-            depot(class.0).full.push(full);
+        if full.blocks.is_empty() {
+            return;
+        }
+        let one_more = |stored| {
+            let welcome = stored >= TRIMMER && stored % TRIMMER < DEPOT_BYTES / BATCH_BYTES;
+            welcome.then_some(stored + 1)
+        };
+        // Counted under the lock, so whoever has seen the count finds the batch.
+        let mut depot = depot(class.0);
+        if STORED.fetch_update(Relaxed, Relaxed, one_more).is_ok() {
+            depot.full.push(full);
         }
     }
 }
@@ -213,7 +244,7 @@ pub(super) unsafe fn release(block: NonNull<u8>, layout: Layout) {
 
 /// Whether [`trim`] could have anything to free.
 pub(crate) fn is_hoarding() -> bool {
-    STORED.load(Relaxed) > 0
+    !STORED.load(Relaxed).is_multiple_of(TRIMMER)
 }
 
 /// Frees up to `most` of the batches that nobody has needed since the last complete trim, and
