@@ -127,6 +127,13 @@ impl Handle {
         self.scheduler().set_procs(procs)
     }
 
+    /// Takes P number `proc` from its thread as the monitor would, whatever that thread is doing,
+    /// and says whether it did. For the stress program; not part of the API.
+    #[doc(hidden)]
+    pub fn force_handoff(&self, proc: usize) -> bool {
+        proc < self.procs() && self.scheduler().force_handoff(proc)
+    }
+
     /// What the runtime has done so far, and what waits now.
     pub fn stats(&self) -> Stats {
         Stats::of(self)
