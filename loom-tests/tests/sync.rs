@@ -7,6 +7,8 @@ extern crate gmp_loom as gmp_scheduler;
 #[allow(dead_code, unused_imports, reason = "the public handles use the rest")]
 #[path = "../../runtime/src/sync/chan/mod.rs"]
 mod chan;
+#[path = "../../runtime/src/lock.rs"]
+mod lock;
 mod support;
 #[allow(dead_code, reason = "the public handles use the rest")]
 #[path = "../../runtime/src/sync/wait/mod.rs"]

@@ -2,6 +2,8 @@
 
 extern crate gmp_loom as gmp_scheduler;
 
+#[path = "../../runtime/src/lock.rs"]
+mod lock;
 mod support;
 
 #[path = "../../runtime/src/time"]
@@ -9,7 +11,6 @@ mod support;
 mod time {
     pub mod alarm;
     pub mod clock;
-    pub mod latch;
     pub mod shard;
     pub mod wheel;
 }
@@ -25,7 +26,6 @@ use loom::thread;
 use support::model;
 use time::alarm::Alarm;
 use time::clock::Clock;
-use time::latch::Latch;
 use time::shard::{Entry, Orphans, Shard, Status};
 use time::wheel::{NEVER, Tick};
 
@@ -129,18 +129,6 @@ fn an_m_going_to_sleep_never_misses_a_timer_reset_to_earlier() {
         let m = thread::spawn(move || sleep_until_set_for(10, &poller, &alarm, shard));
         entry.as_mut().reset(10);
         m.join().unwrap();
-    });
-}
-
-#[test]
-fn the_latch_admits_one_thread_at_a_time() {
-    model(3, || {
-        let count = Arc::new(Latch::new(0));
-        let shared = Arc::clone(&count);
-        let other = thread::spawn(move || *shared.lock() += 1);
-        *count.lock() += 1;
-        other.join().unwrap();
-        assert_eq!(*count.lock(), 2);
     });
 }
 

@@ -29,6 +29,7 @@
 //! | [`window`] | Rolling counters and rate limits |
 
 mod driver;
+mod lock;
 mod os;
 
 pub mod fs;

@@ -18,7 +18,6 @@ mod clock;
 pub mod error;
 mod instant;
 mod interval;
-mod latch;
 mod pause;
 mod shard;
 mod sleep;

@@ -29,14 +29,13 @@ use std::sync::Arc;
 use std::task::Waker;
 
 use crossbeam_utils::CachePadded;
-use gmp_scheduler::primitives::UnsafeCell;
 use gmp_scheduler::primitives::atomic::AtomicU64;
 use gmp_scheduler::primitives::atomic::Ordering::{Acquire, Relaxed, Release};
+use gmp_scheduler::primitives::{UnsafeCell, prefetch};
 
 use super::alarm::Alarm;
-use super::latch::{Latch, Locked};
 use super::wheel::{NEVER, Place, Placed, Tick, Wheel};
-use gmp_scheduler::primitives::prefetch;
+use crate::lock::{Lock, Locked};
 
 const IDLE: u64 = u64::MAX;
 const FIRED: u64 = u64::MAX - 1;
@@ -47,7 +46,7 @@ pub(crate) struct Shard {
     /// No timer here is due before this. Written under the lock, and left as it is by a
     /// cancellation, so that a stream of timeouts does not disturb the other Ps that read it.
     floor: CachePadded<AtomicU64>,
-    inner: CachePadded<Latch<Inner>>,
+    inner: CachePadded<Lock<Inner>>,
 }
 
 #[derive(Debug)]
@@ -77,7 +76,7 @@ impl Shard {
         };
         Box::leak(Box::new(Self {
             floor: CachePadded::new(AtomicU64::new(NEVER)),
-            inner: CachePadded::new(Latch::new(inner)),
+            inner: CachePadded::new(Lock::new(inner)),
         }))
     }
 

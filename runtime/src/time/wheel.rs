@@ -172,8 +172,9 @@ impl<T: Placed> Wheel<T> {
     /// Every timer, in no order.
     pub(crate) fn into_timers(self) -> impl Iterator<Item = T> {
         let levels = self.levels.into_iter().flatten();
+        // Through the heap, or the iterator would carry whole levels on the stack.
         let waiting = levels
-            .flat_map(|level| level.buckets)
+            .flat_map(|level| Vec::from(level.buckets))
             .flat_map(|bucket| bucket.timers);
         self.due.into_iter().chain(waiting).map(|(_, timer)| timer)
     }

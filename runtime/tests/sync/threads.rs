@@ -90,3 +90,27 @@ fn a_thread_local_destructor_may_block_on_a_channel() {
         assert_eq!(answers.blocking_recv(), Some(2));
     });
 }
+
+/// Far more threads than cores, so the lock's holder is often descheduled.
+#[test]
+fn hundreds_of_threads_share_one_channel() {
+    const THREADS: u64 = 300;
+    const EACH: u64 = 500;
+    let total: u64 = watchdog(|| {
+        let (tx, rx) = gmp::sync::unbounded();
+        let start = std::sync::Barrier::new(THREADS as usize);
+        let pass = |n| {
+            tx.send(n).unwrap();
+            rx.try_recv().unwrap()
+        };
+        let work = || {
+            start.wait();
+            (0..EACH).map(pass).sum::<u64>()
+        };
+        thread::scope(|scope| {
+            let threads: Vec<_> = (0..THREADS).map(|_| scope.spawn(work)).collect();
+            threads.into_iter().map(|it| it.join().unwrap()).sum()
+        })
+    });
+    assert_eq!(total, THREADS * (0..EACH).sum::<u64>());
+}

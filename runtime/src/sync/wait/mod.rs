@@ -1,7 +1,6 @@
 //! What the channel and the wait group are built from: state behind a short lock, and lines of
 //! futures that wait for it to change.
 
-mod lock;
 mod monitor;
 mod tally;
 mod waiters;

@@ -7,7 +7,7 @@
 use std::task::{Context, Poll, Waker};
 use std::{iter, mem, panic};
 
-use super::lock::Lock;
+use crate::lock::Lock;
 
 /// State of type `S`, changed one short section at a time.
 pub(in super::super) struct Monitor<S>(Lock<S>);
@@ -20,14 +20,14 @@ impl<S> Monitor<S> {
     /// Reads the state.
     #[inline]
     pub fn read<R>(&self, section: impl FnOnce(&S) -> R) -> R {
-        self.0.with(|state| section(state))
+        section(&self.0.lock())
     }
 
     /// Changes the state, then wakes those whom the change called.
     #[inline(always)]
     pub fn update<R>(&self, section: impl FnOnce(&mut S, &mut Wakes) -> R) -> R {
         let mut wakes = Wakes::default();
-        let result = self.0.with(|state| section(state, &mut wakes));
+        let result = section(&mut self.0.lock(), &mut wakes);
         wakes.deliver();
         result
     }

@@ -1,14 +1,15 @@
-//! A lock for sections of a few dozen instructions.
+//! A lock for sections of a few dozen instructions: a channel's, or a shard of timers'.
 //!
 //! `std`'s mutex pays one atomic read-modify-write to lock and another to unlock, because the
-//! holder must learn whether to wake a sleeper. A message takes its channel's lock up to three
-//! times, so that is a large part of its cost. Here the holder wakes nobody and unlocks with a
-//! plain store. In exchange a contender has to keep looking: it spins, then yields its core, then
-//! naps, so that a holder who was descheduled gets to run, whatever the two threads' priorities.
+//! holder must learn whether to wake a sleeper. That is a large part of the cost of a message or a
+//! timeout. Here the holder wakes nobody and unlocks with a plain store. In exchange a contender
+//! has to keep looking: it spins, then yields its core, then naps, so that a holder who was
+//! descheduled gets to run, whatever the two threads' priorities.
 //!
-//! That is only reasonable while no holder blocks. [`Monitor`](super::Monitor) keeps foreign code
-//! out of the section.
+//! That is only reasonable while no holder blocks, so none may run foreign code.
 
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut};
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::thread;
 use std::time::Duration;
@@ -29,13 +30,14 @@ const YIELDS: u32 = 8;
 const NAP: Duration = Duration::from_micros(50);
 
 /// Mutual exclusion without poisoning or fairness.
+#[derive(Debug)]
 #[repr(C)] // The flag shares a cache line with the first fields of the value.
-pub(super) struct Lock<T> {
+pub(crate) struct Lock<T> {
     held: AtomicBool,
     value: UnsafeCell<T>,
 }
 
-// SAFETY: `with` lends the value to one thread at a time, which amounts to sending it there.
+// SAFETY: `lock` lends the value to one thread at a time, which amounts to sending it there.
 unsafe impl<T: Send> Sync for Lock<T> {}
 
 // No foreign code runs under the lock, so a caller's panic never leaves the value half changed.
@@ -43,29 +45,26 @@ impl<T> UnwindSafe for Lock<T> {}
 impl<T> RefUnwindSafe for Lock<T> {}
 
 impl<T> Lock<T> {
-    pub(super) fn new(value: T) -> Self {
+    pub(crate) fn new(value: T) -> Self {
         Self {
             held: AtomicBool::new(false),
             value: UnsafeCell::new(value),
         }
     }
 
-    /// Runs `section` with the lock held. It must be short, and must not take this lock again.
+    /// Waits for the lock, which this thread must not already hold.
     #[inline(always)]
-    pub(super) fn with<R>(&self, section: impl FnOnce(&mut T) -> R) -> R {
+    pub(crate) fn lock(&self) -> Locked<'_, T> {
         if !try_take(&self.held) {
             contend(&self.held);
         }
-        let _unlock = Unlock(&self.held);
-        // SAFETY: this thread turned `held` from false to true, and nobody else can until `_unlock`
-        // is dropped. The reference cannot outlive `section`.
-        self.value.with_mut(|value| section(unsafe { &mut *value }))
+        Locked(self, PhantomData)
     }
 }
 
 #[inline(always)]
 fn try_take(held: &AtomicBool) -> bool {
-    // ORDERING: Acquire, reading the Release in `Unlock::drop`: the new holder sees all that the
+    // ORDERING: Acquire, reading the Release in `Locked::drop`: the new holder sees all that the
     // last one did to the value.
     held.compare_exchange(false, true, Acquire, Relaxed).is_ok()
 }
@@ -89,12 +88,32 @@ fn contend(held: &AtomicBool) {
     }
 }
 
-struct Unlock<'a>(&'a AtomicBool);
+/// The right to a [`Lock`]'s value. The marker makes it `Sync` only if the value is.
+#[derive(Debug)]
+pub(crate) struct Locked<'a, T>(&'a Lock<T>, PhantomData<&'a mut T>);
 
-impl Drop for Unlock<'_> {
+impl<T> Deref for Locked<'_, T> {
+    type Target = T;
+
+    #[inline(always)]
+    fn deref(&self) -> &T {
+        // SAFETY: we hold the lock for as long as the reference lives.
+        self.0.value.with(|value| unsafe { &*value })
+    }
+}
+
+impl<T> DerefMut for Locked<'_, T> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut T {
+        // SAFETY: we hold the lock, and the reference borrows this guard exclusively.
+        self.0.value.with_mut(|value| unsafe { &mut *value })
+    }
+}
+
+impl<T> Drop for Locked<'_, T> {
     #[inline(always)]
     fn drop(&mut self) {
         // ORDERING: Release, read by the Acquire in `try_take`.
-        self.0.store(false, Release);
+        self.0.held.store(false, Release);
     }
 }
