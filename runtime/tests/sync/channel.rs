@@ -33,6 +33,29 @@ fn a_waiting_receiver_takes_a_value_beyond_the_capacity() {
 }
 
 #[test]
+fn a_waiting_receiver_serves_a_waiting_sender_while_a_permit_holds_the_room() {
+    let (tx, rx) = channel(1);
+    let _permit = tx.try_reserve().unwrap();
+    let (first, second) = (waiting(tx.send(1)), waiting(tx.send(2)));
+    let receive = waiting(rx.recv());
+    assert_eq!(tx.try_send(3), Err(TrySendError::Full(3)));
+    assert_eq!(first.finish(), Ok(()));
+    assert!(!second.is_woken());
+    assert_eq!(receive.finish(), Some(1));
+}
+
+#[test]
+fn a_waiting_receiver_lets_no_send_past_a_large_reservation() {
+    let (tx, rx) = channel(2);
+    let permit = tx.try_reserve().unwrap();
+    let reservation = waiting(tx.reserve_many(2));
+    let _receive = waiting(rx.recv());
+    assert_eq!(tx.try_send(1), Err(TrySendError::Full(1)));
+    drop(permit);
+    assert_eq!(reservation.finish().unwrap().len(), 2);
+}
+
+#[test]
 fn a_burst_reaches_every_waiting_receiver_though_each_takes_only_one() {
     let (tx, rx) = unbounded();
     let receives: Vec<_> = (0..200).map(|_| waiting(rx.recv())).collect();

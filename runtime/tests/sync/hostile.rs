@@ -8,7 +8,7 @@ use std::task::{Context, RawWaker, RawWakerVTable, Wake, Waker};
 
 use gmp::sync::{Sender, UnboundedSender, channel, unbounded};
 
-use crate::by_hand::waiting;
+use crate::by_hand::{at_once, waiting};
 use crate::support::{Count, watchdog};
 
 fn poll_with(future: &mut (impl Future + Unpin), waker: &Waker) -> bool {
@@ -55,21 +55,41 @@ fn a_waker_may_use_the_channel_when_cloned_woken_replaced_or_dropped() {
     });
 }
 
+struct Panics;
+
+impl Wake for Panics {
+    fn wake(self: Arc<Self>) {
+        panic!("a waker panics, as the test intends");
+    }
+}
+
+#[test]
+fn a_waker_that_panics_costs_the_other_side_no_value() {
+    let (tx, rx) = channel(1);
+    tx.try_send(1).unwrap();
+    let mut send = tx.send(2);
+    assert!(!poll_with(&mut send, &Arc::new(Panics).into()));
+    assert_eq!(at_once(rx.recv()), Some(1));
+}
+
+#[test]
+fn a_forgotten_permit_does_not_hide_the_end_once_the_senders_are_gone() {
+    let (tx, rx) = channel::<u8>(1);
+    std::mem::forget(tx.try_reserve().unwrap());
+    let receive = waiting(rx.recv());
+    drop(tx);
+    assert_eq!(receive.finish(), None);
+}
+
 #[test]
 fn a_waker_that_panics_keeps_no_other_from_hearing_of_the_close() {
-    struct Bomb;
-    impl Wake for Bomb {
-        fn wake(self: Arc<Self>) {
-            panic!("a waker panics");
-        }
-    }
     let (tx, rx) = channel::<u8>(1);
     let mut bombs = [rx.recv(), rx.recv()];
     for bomb in &mut bombs {
-        assert!(!poll_with(bomb, &Arc::new(Bomb).into()));
+        assert!(!poll_with(bomb, &Arc::new(Panics).into()));
     }
     let bystander = waiting(rx.recv());
-    assert!(catch_unwind(|| tx.close()).is_err());
+    tx.close();
     assert_eq!(bystander.finish(), None);
 }
 

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::task::Poll;
 
 use futures::StreamExt;
-use gmp::sync::{Receiver, Sender, channel};
+use gmp::sync::{Permit, Receiver, Sender, channel};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -14,6 +14,9 @@ use crate::by_hand::Stepped;
 enum Step {
     Send,
     Reserve,
+    Hold,
+    Redeem,
+    Release,
     Recv,
     Next,
     TrySend,
@@ -27,10 +30,18 @@ fn step() -> impl Strategy<Value = Step> {
     use Step::*;
     prop_oneof![
         4 => prop::sample::select(vec![Send, Send, Reserve, Recv, Recv, Next, TrySend, TryRecv]),
+        1 => prop::sample::select(vec![Hold, Hold, Redeem, Release]),
         2 => any::<usize>().prop_map(Poll),
         2 => any::<usize>().prop_map(Drop),
         1 => Just(Settle),
     ]
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Send,
+    Recv,
+    Stream,
 }
 
 enum Done {
@@ -41,8 +52,8 @@ enum Done {
 struct World<'a> {
     tx: &'a Sender<usize>,
     rx: &'a Receiver<usize>,
-    /// Each with whether it is a send.
-    pending: Vec<(bool, Stepped<'a, Done>)>,
+    pending: Vec<(Kind, Stepped<'a, Done>)>,
+    permits: Vec<Permit<'a, usize>>,
     /// The values reported sent and not yet reported received.
     expected: VecDeque<usize>,
     most_receives: usize,
@@ -53,21 +64,31 @@ impl<'a> World<'a> {
         let (tx, rx) = (self.tx, self.rx);
         let count = self.pending.len();
         match step {
-            Step::Send => self.start(true, async move {
+            Step::Send => self.start(Kind::Send, async move {
                 tx.send(n).await.unwrap();
                 Done::Sent(n)
             }),
-            Step::Reserve => self.start(true, async move {
+            Step::Reserve => self.start(Kind::Send, async move {
                 tx.reserve().await.unwrap().send(n);
                 Done::Sent(n)
             }),
-            Step::Recv => self.start(false, async { Done::Received(rx.recv().await) }),
-            Step::Next => self.start(false, async { Done::Received(rx.clone().next().await) }),
+            Step::Hold => self.permits.extend(tx.try_reserve()),
+            Step::Redeem => {
+                if let Some(permit) = self.permits.pop() {
+                    permit.send(n);
+                    self.expected.push_back(n);
+                }
+            }
+            Step::Release => drop(self.permits.pop()),
+            Step::Recv => self.start(Kind::Recv, async { Done::Received(rx.recv().await) }),
+            Step::Next => self.start(Kind::Stream, async {
+                Done::Received(rx.clone().next().await)
+            }),
             Step::TrySend => self.expected.extend(tx.try_send(n).ok().map(|()| n)),
             Step::TryRecv => match rx.try_recv() {
                 Ok(n) => assert_eq!(Some(n), self.expected.pop_front()),
                 Err(_) if tx.max_capacity() == 0 => {
-                    assert!(self.expected.len() <= self.waiting(false))
+                    assert!(self.expected.len() <= self.receives())
                 }
                 Err(_) => assert!(self.expected.is_empty()),
             },
@@ -76,15 +97,15 @@ impl<'a> World<'a> {
             Step::Poll(_) | Step::Drop(_) => {}
             Step::Settle => self.settle(),
         }
-        self.most_receives = self.most_receives.max(self.waiting(false));
+        self.most_receives = self.most_receives.max(self.receives());
         let (held, capacity) = (self.expected.len(), tx.max_capacity());
         assert_eq!(rx.len(), held.min(capacity));
         // At a rendezvous, a `try_recv` admits one.
         assert!(held <= capacity.max(1) + self.most_receives);
     }
 
-    fn start(&mut self, is_send: bool, future: impl Future<Output = Done> + 'a) {
-        self.pending.push((is_send, Stepped::new(future)));
+    fn start(&mut self, kind: Kind, future: impl Future<Output = Done> + 'a) {
+        self.pending.push((kind, Stepped::new(future)));
         self.poll(self.pending.len() - 1);
     }
 
@@ -99,8 +120,12 @@ impl<'a> World<'a> {
         self.pending.remove(which);
     }
 
-    fn waiting(&self, sends: bool) -> usize {
-        self.pending.iter().filter(|(is, _)| *is == sends).count()
+    fn waiting(&self, kind: Kind) -> usize {
+        self.pending.iter().filter(|(is, _)| *is == kind).count()
+    }
+
+    fn receives(&self) -> usize {
+        self.waiting(Kind::Recv) + self.waiting(Kind::Stream)
     }
 
     /// Polls what was woken, as an executor would. Then nobody may be waiting needlessly.
@@ -108,9 +133,15 @@ impl<'a> World<'a> {
         while let Some(woken) = self.pending.iter().position(|(_, f)| f.is_woken()) {
             self.poll(woken);
         }
-        let (sends, receives) = (self.waiting(true), self.waiting(false));
-        assert!(receives == 0 || (self.expected.is_empty() && sends == 0));
-        assert!(sends == 0 || self.expected.len() >= self.tx.max_capacity());
+        let (sends, receives) = (self.waiting(Kind::Send), self.receives());
+        assert!(receives == 0 || self.expected.is_empty());
+        let taken = self.expected.len() + self.permits.len();
+        // Only a `recv` adds room to a buffer, and a stream does not.
+        let room = match self.tx.max_capacity() {
+            0 => receives,
+            capacity => capacity + self.waiting(Kind::Recv),
+        };
+        assert!(sends == 0 || taken >= room);
     }
 }
 
@@ -134,6 +165,7 @@ proptest! {
             tx: &tx,
             rx: &rx,
             pending: Vec::new(),
+            permits: Vec::new(),
             expected: VecDeque::new(),
             most_receives: 0,
         };

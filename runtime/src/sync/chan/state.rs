@@ -19,7 +19,9 @@
 //!   senders may use the room not yet offered. An empty queue invites regardless.
 //! - **`[hand-over]`** As in Go, a waiting receive takes a value even when the buffer is full. That
 //!   value is queued like any other, so the queue can exceed the capacity by the receives that were
-//!   waiting when it was last empty.
+//!   waiting when it was last empty. A running send gets that room first, which saves a task switch.
+//!   The line loses nothing by it, as the queue drains, unless permits hold the buffer: then its
+//!   first is invited. A large reservation lets nobody pass.
 //! - **`[rendezvous]`** At capacity 0 each waiting receive is room for one value. An invitation
 //!   stands even if that receive is then dropped, and the value waits in the queue for the next.
 //!   Were it withdrawn, a `select!` with another ready arm could never receive here. A receive
@@ -138,7 +140,10 @@ impl<T> State<T> {
     fn can_hand_over(&self) -> bool {
         let idle = self.receives.len() + self.receives.unanswered();
         let taken = self.queue.len().saturating_add(self.reserved);
-        idle > 0 && self.capacity > 0 && taken.saturating_sub(self.capacity) < idle
+        idle > 0
+            && self.capacity > 0
+            && taken.saturating_sub(self.capacity) < idle
+            && self.sends.first_wants().is_none_or(|wants| wants == 1)
     }
 
     /// Whether a new send of one value would wait. It may also, behind a large reservation.
@@ -281,7 +286,7 @@ impl<T> State<T> {
     /// `[room-is-kept]` Calls the waiting sends for which there is room.
     #[inline(always)]
     fn invite(&mut self, wakes: &mut Wakes) {
-        if !self.sends.is_empty() && self.room() > 0 {
+        if !self.sends.is_empty() && (self.room() > 0 || self.permits > 0) {
             self.invite_in_order(wakes);
         }
     }
@@ -292,7 +297,7 @@ impl<T> State<T> {
             || self.sends.unanswered() < INVITATIONS_AHEAD
             || self.queue.len() == 0)
             && let Some(wants) = self.sends.first_wants()
-            && wants <= self.room()
+            && (wants <= self.room() || (self.permits > 0 && self.can_hand_over()))
         {
             self.reserved += wants;
             self.sends.call_one(wakes);
@@ -418,6 +423,7 @@ impl<T> State<T> {
     pub fn drop_sender(&mut self, wakes: &mut Wakes) {
         self.handles.senders -= 1;
         if self.handles.senders == 0 {
+            self.permits = 0; // A permit needs its sender, so any that are left were forgotten.
             self.close(wakes);
         }
     }

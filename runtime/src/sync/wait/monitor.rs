@@ -3,9 +3,14 @@
 //! Cloning, waking and dropping a waker all run foreign code, which may block, panic or come back
 //! to the same channel. So a section only moves wakers about: it takes a clone made beforehand from
 //! its [`Caller`], and leaves those to be woken or dropped in [`Wakes`].
+//!
+//! A waker that panics when woken is reported by the panic hook and goes no further. It is another
+//! future's, and unwinding would lose the value that the section has just received.
 
+use std::mem;
 use std::task::{Context, Poll, Waker};
-use std::{iter, mem, panic};
+
+use gmp_scheduler::contain_panic;
 
 use crate::lock::Lock;
 
@@ -136,10 +141,11 @@ impl Wakes {
 
     #[inline(always)]
     fn deliver(self) {
-        match (self.first, self.more) {
-            (None, _) => {}
-            (Some(first), None) => first.wake(),
-            (Some(first), Some(more)) => more.wake_after(first),
+        if let Some(first) = self.first {
+            contain_panic(|| first.wake());
+        }
+        if let Some(more) = self.more {
+            more.wake();
         }
     }
 }
@@ -152,13 +158,10 @@ impl More {
         more
     }
 
-    /// Wakes `first` and then these. If any of them panics, the first panic resumes at the end.
     #[cold]
-    fn wake_after(self, first: Waker) {
-        let mut outcome = Ok(());
-        for waker in iter::once(first).chain(self.0) {
-            outcome = outcome.and(panic::catch_unwind(|| waker.wake()));
+    fn wake(self) {
+        for waker in self.0 {
+            contain_panic(|| waker.wake());
         }
-        outcome.unwrap_or_else(|payload| panic::resume_unwind(payload));
     }
 }
