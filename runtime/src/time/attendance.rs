@@ -1,10 +1,11 @@
 //! How a `block_on` keeps a paused clock still while it runs, and lets it jump while it waits.
 //!
-//! A thread runs under one hold, however deeply its `block_on`s nest, or that of the blocking job
-//! that it is inside. The innermost `block_on` lends that hold back to the clock while it sleeps.
+//! A thread has one hold on a clock, however deeply its `block_on`s nest, or that of the blocking
+//! job that it is inside. The innermost `block_on` lends that hold back to its clock while it sleeps.
 //! Its waker takes it again, so the future counts as running from the moment that it is woken.
 
 use std::cell::Cell;
+use std::ptr;
 use std::sync::Arc;
 
 use gmp_scheduler::primitives::Mutex;
@@ -13,23 +14,43 @@ use super::clock::{Clock, ClockHold};
 use crate::runtime::Handle;
 
 thread_local! {
-    /// The clock that this thread's work holds. Only compared.
-    static COVERED: Cell<*const Clock> = const { Cell::new(std::ptr::null()) };
+    /// The innermost of this thread's covers, or null. They are linked through the stack, so that
+    /// this needs no destructor, and works in those of other thread-locals.
+    static INNERMOST: Cell<*const Cover> = const { Cell::new(ptr::null()) };
+}
+
+/// Says that this thread's work holds a clock.
+struct Cover {
+    /// Only compared.
+    clock: *const Clock,
+    outer: *const Cover,
+}
+
+impl Drop for Cover {
+    fn drop(&mut self) {
+        INNERMOST.set(self.outer);
+    }
+}
+
+fn is_covered(clock: &Clock) -> bool {
+    // SAFETY: each cover is a local of a `ClockHold::cover` that is running further up this
+    // thread's stack, and unlinks itself when that returns or unwinds.
+    let follow = |link: *const Cover| unsafe { link.as_ref() };
+    std::iter::successors(follow(INNERMOST.get()), |cover| follow(cover.outer))
+        .any(|cover| ptr::eq(cover.clock, clock))
 }
 
 impl ClockHold {
     /// Runs the work that this hold is for. A `block_on` inside it can then wait for a timer.
     pub(crate) fn cover<R>(&self, work: impl FnOnce() -> R) -> R {
-        struct Uncover(*const Clock);
-
-        impl Drop for Uncover {
-            fn drop(&mut self) {
-                COVERED.set(self.0);
-            }
-        }
-
-        let cover = |clock| Uncover(COVERED.replace(Arc::as_ptr(clock)));
-        let _covered = self.clock().map(cover);
+        let Some(clock) = self.clock() else {
+            return work();
+        };
+        let cover = Cover {
+            clock: Arc::as_ptr(clock),
+            outer: INNERMOST.get(),
+        };
+        INNERMOST.set(&raw const cover);
         work()
     }
 }
@@ -50,7 +71,7 @@ impl Attendance {
             clock: hold.clock().cloned(),
             asleep: Mutex::new(false),
         };
-        if (hold.clock()).is_none_or(|clock| Arc::as_ptr(clock) == COVERED.get()) {
+        if (hold.clock()).is_none_or(|clock| is_covered(clock)) {
             drop(hold);
             return block_on(attendance);
         }

@@ -24,7 +24,7 @@
 use std::marker::PhantomPinned;
 use std::mem::{self, MaybeUninit};
 use std::pin::Pin;
-use std::ptr::NonNull;
+use std::ptr::{self, NonNull};
 use std::sync::Arc;
 use std::task::Waker;
 
@@ -236,6 +236,10 @@ impl Entry {
             FIRED => Status::Fired,
             _ => Status::Armed,
         }
+    }
+
+    pub(crate) fn was_armed_in(&self, shard: &Shard) -> bool {
+        self.shard.is_some_and(|last| ptr::eq(last, shard))
     }
 
     /// Has `shard` wake `waker` at `deadline`. The entry must not be armed.

@@ -95,18 +95,35 @@ impl Sleep {
     /// Gives it a new deadline, earlier or later, whether or not it has ended.
     ///
     /// A task that is waiting for it is woken at the new deadline, and need not poll it again.
-    pub fn reset(self: Pin<&mut Self>, deadline: Instant) {
-        let mut this = self.project();
+    pub fn reset(mut self: Pin<&mut Self>, deadline: Instant) {
+        let mut this = self.as_mut().project();
         *this.unanchored = NEVER;
         let sooner = deadline < mem::replace(this.deadline, deadline);
-        // An armed timer is not ready until an M has come round to it.
+        // It may be among the long timers, which are allowed to be late. And if it is due, it would
+        // not be ready until an M had come round to it.
         if sooner
-            && deadline <= Instant::now()
+            && Length::of(ticks(deadline - Instant::now())) == Length::Short
             && let Some(waker) = this.entry.as_mut().cancel()
         {
-            return waker.wake();
+            return self.arm_afresh(waker);
         }
         this.entry.reset(deadline.tick());
+    }
+
+    /// Arms a cancelled timer again. If it is due, or the caller is outside its runtime, the rest
+    /// is left to its next poll.
+    fn arm_afresh(mut self: Pin<&mut Self>, waker: Waker) {
+        let armed = Handle::try_with_current(|handle| {
+            let timers = handle.driver().timers();
+            timers.shards().any(|shard| self.entry.was_armed_in(shard))
+                && matches!(
+                    self.as_mut().arm(timers, &waker, Deadline::Unknown),
+                    Ok(Poll::Pending)
+                )
+        });
+        if armed != Some(true) {
+            waker.wake();
+        }
     }
 
     /// Polls without spending the task's budget.

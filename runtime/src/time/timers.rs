@@ -107,7 +107,7 @@ impl Timers {
         self.pairs[number & (self.pairs.len() - 1)]
     }
 
-    fn shards(&self) -> impl Iterator<Item = &'static Shard> {
+    pub(super) fn shards(&self) -> impl Iterator<Item = &'static Shard> {
         self.pairs.as_flattened().iter().copied()
     }
 

@@ -124,6 +124,15 @@ fn a_nested_block_on_lets_the_clock_jump() {
 }
 
 #[test]
+fn a_block_on_nested_through_another_runtime_lets_the_clock_jump() {
+    everywhere(paused_runtime, || async {
+        let (start, outer) = (Instant::now(), gmp::runtime::Handle::current());
+        paused_runtime(1).block_on(async { outer.block_on(async { sleep(HOUR).await }) });
+        assert_eq!(start.elapsed(), HOUR);
+    });
+}
+
+#[test]
 fn a_blocking_job_that_waits_for_a_timer_lets_the_clock_jump() {
     everywhere(paused_runtime, || async {
         let start = Instant::now();

@@ -95,6 +95,24 @@ fn a_reset_moves_the_wake_without_another_poll() {
 }
 
 #[test]
+fn a_long_sleep_cut_short_from_another_runtime_goes_by_its_own_clock() {
+    everywhere(runtime, || async {
+        let (wakes, waker) = counting_waker();
+        let mut timer = pin!(sleep(HOUR));
+        assert!(poll_with(timer.as_mut(), &waker).is_pending());
+        let deadline = paused_runtime(1).block_on(async {
+            let deadline = Instant::now() + ms(9);
+            timer.as_mut().reset(deadline);
+            assert_eq!(wakes.get(), 1, "its task is asked to arm it again");
+            sleep(HOUR).await;
+            deadline
+        });
+        timer.await;
+        assert!(Instant::now() >= deadline);
+    });
+}
+
+#[test]
 fn a_reset_to_the_past_is_ready_at_once() {
     everywhere(runtime, || async {
         let (wakes, waker) = counting_waker();
