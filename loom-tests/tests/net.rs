@@ -34,6 +34,9 @@ use support::model;
 #[derive(Clone, Default)]
 struct Kernel(Arc<(Mutex<Events>, Condvar)>);
 
+/// The most events that one call takes.
+const BATCH: usize = 5;
+
 type Events = Vec<(Token, Ready)>;
 
 impl Kernel {
@@ -49,7 +52,8 @@ impl Selector for Kernel {
         while events.is_empty() && limit.is_none() {
             events = self.0.1.wait(events);
         }
-        std::mem::take(&mut *events).into_iter()
+        let taken = events.len().min(BATCH);
+        Vec::from_iter(events.drain(..taken)).into_iter()
     }
 }
 
@@ -220,6 +224,38 @@ fn no_m_sleeps_on_events_that_another_left_behind() {
         network.poller.dispatch(5);
         busy.join().unwrap();
         assert!(readers.iter().all(|(_, wakes)| wakes() == 1));
+    });
+}
+
+/// A paused clock jumps if there are no events and then no M is running.
+#[test]
+fn an_event_is_seen_in_the_poller_or_in_the_m_that_took_it() {
+    model(3, || {
+        let network = Network::new();
+        let (token, _) = network.counted_reader();
+        network.kernel.post(token);
+        let roster = Arc::new(Mutex::new(false));
+        let running = Arc::clone(&roster);
+        let busy = network.spawn(move |network| {
+            *running.lock() = true;
+            network.poller.dispatch(1);
+        });
+        assert!(network.poller.has_events() || *roster.lock());
+        busy.join().unwrap();
+    });
+}
+
+#[test]
+fn a_batch_that_wakes_nobody_does_not_hide_the_next() {
+    model(3, || {
+        let network = Network::new();
+        let (token, wakes) = network.counted_reader();
+        (0..BATCH).for_each(|_| network.kernel.post(Token::NONE));
+        network.kernel.post(token);
+        let busy = network.spawn(|network| network.poller.dispatch(1));
+        let seen = network.poller.has_events();
+        busy.join().unwrap();
+        assert!(seen || wakes() == 1);
     });
 }
 

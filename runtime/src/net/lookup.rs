@@ -47,10 +47,7 @@ pub async fn lookup_host<T: ToSocketAddrs>(
         Target::One(address) => (Some(address), Vec::new()),
         Target::Many(addresses) => (None, addresses),
         Target::Name(name, port) => {
-            let found =
-                crate::spawn(
-                    async move { crate::task::block_in_place(|| ask_resolver(&name, port)) },
-                );
+            let found = crate::task::spawn_blocking(move || ask_resolver(&name, port));
             (None, found.await.map_err(io::Error::other)??)
         }
     };

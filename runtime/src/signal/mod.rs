@@ -12,7 +12,6 @@ pub mod unix;
 mod windows;
 
 use std::io;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use tokio::sync::watch;
 
@@ -39,5 +38,5 @@ pub async fn ctrl_c() -> io::Result<()> {
 
 /// Wakes the listeners of one signal. A waker that panics must not end the relaying thread.
 fn announce(listeners: &watch::Sender<()>) {
-    let _ = catch_unwind(AssertUnwindSafe(|| listeners.send_replace(())));
+    gmp_scheduler::contain_panic(|| listeners.send_replace(()));
 }

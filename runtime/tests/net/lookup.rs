@@ -5,6 +5,7 @@ use futures::FutureExt;
 use gmp::net::{TcpListener, TcpStream, ToSocketAddrs, lookup_host};
 
 use crate::fixtures::{ANY_PORT, run};
+use crate::support::{Gate, watchdog};
 
 /// The one address of something that needs no look-up.
 fn literal(host: impl ToSocketAddrs) -> String {
@@ -58,5 +59,23 @@ fn localhost_is_looked_up_and_connected_to() {
         let nowhere = TcpStream::connect(&[] as &[SocketAddr]).await.unwrap_err();
         assert_eq!(nowhere.kind(), ErrorKind::InvalidInput);
         Ok(())
+    });
+}
+
+#[test]
+fn a_name_is_looked_up_on_the_blocking_pool() {
+    watchdog(|| {
+        let built = gmp::runtime::Builder::new().max_blocking_threads(1).build();
+        let (runtime, gate) = (built.unwrap(), Gate::default());
+        runtime.block_on(async {
+            let held = gate.clone();
+            gmp::task::spawn_blocking(move || held.pass());
+            gate.await_arrivals(1);
+            let mut lookup = std::pin::pin!(lookup_host("localhost:80"));
+            assert!(lookup.as_mut().now_or_never().is_none());
+            assert_eq!(runtime.handle().blocking_stats().queued, 1);
+            gate.open();
+            assert!(lookup.await.unwrap().next().is_some());
+        });
     });
 }

@@ -14,7 +14,6 @@
 
 use std::collections::VecDeque;
 use std::io;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::task::Waker;
 use std::time::Duration;
@@ -245,5 +244,5 @@ impl<S: Selector> Poller<S> {
 
 /// A waker that panics has been reported by the panic hook, and is no concern of other sockets.
 pub(super) fn wake(waker: Waker) {
-    let _ = catch_unwind(AssertUnwindSafe(|| waker.wake()));
+    gmp_scheduler::contain_panic(|| waker.wake());
 }
