@@ -3,8 +3,8 @@
 //! `std`'s mutex pays one atomic read-modify-write to lock and another to unlock, because the
 //! holder must learn whether to wake a sleeper. That is a large part of the cost of a message or a
 //! timeout. Here the holder wakes nobody and unlocks with a plain store. In exchange a contender
-//! has to keep looking: it spins, then yields its core, then naps, so that a holder who was
-//! descheduled gets to run, whatever the two threads' priorities.
+//! has to keep looking: it spins, then yields its core, then naps ever longer, so that a holder
+//! who was descheduled gets to run, whatever the two threads' priorities.
 //!
 //! That is only reasonable while no holder blocks, so none may run foreign code.
 
@@ -28,6 +28,9 @@ const SPINS: u32 = 4;
 const YIELDS: u32 = 8;
 /// About the shortest sleep that an operating system grants.
 const NAP: Duration = Duration::from_micros(50);
+/// How often the nap doubles. With naps of one length, the waking of 400 contenders on two cores
+/// could keep the holder from running for a tenth of a second.
+const NAP_DOUBLINGS: u32 = 6;
 
 /// Mutual exclusion without poisoning or fairness.
 #[derive(Debug)]
@@ -77,7 +80,7 @@ fn contend(held: &AtomicBool) {
             _ if MODEL => spin_loop(),
             ..SPINS => (0..FIRST_PAUSES << looks).for_each(|_| spin_loop()),
             _ if looks < SPINS + YIELDS => thread::yield_now(),
-            _ => thread::sleep(NAP),
+            _ => thread::sleep(NAP * (1 << (looks - SPINS - YIELDS).min(NAP_DOUBLINGS))),
         }
         looks = looks.saturating_add(1);
         // ORDERING: Relaxed: only a hint, which leaves the cache line shared while the lock is
