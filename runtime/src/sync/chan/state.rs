@@ -120,7 +120,6 @@ impl<T> State<T> {
     }
 
     /// The room that is not filled, reserved, or being gathered for a large reservation.
-    #[inline(always)]
     pub fn free_room(&self) -> usize {
         let room = self.room();
         match self.sends.first_wants() {
@@ -132,7 +131,16 @@ impl<T> State<T> {
     /// Whether a new send may take `wants` slots.
     #[inline(always)]
     fn admits(&self, wants: usize) -> bool {
-        self.free_room() >= wants || (wants == 1 && self.can_hand_over())
+        match self.sends.first_wants() {
+            Some(first @ 2..) if first > self.room() => false,
+            _ => self.fits(wants),
+        }
+    }
+
+    /// Whether there is room for `wants` slots, in the buffer or by `[hand-over]`.
+    #[inline(always)]
+    fn fits(&self, wants: usize) -> bool {
+        wants <= self.room() || (wants == 1 && self.can_hand_over())
     }
 
     /// `[hand-over]` Whether a waiting receive would take one more value.
@@ -140,10 +148,7 @@ impl<T> State<T> {
     fn can_hand_over(&self) -> bool {
         let idle = self.receives.len() + self.receives.unanswered();
         let taken = self.queue.len().saturating_add(self.reserved);
-        idle > 0
-            && self.capacity > 0
-            && taken.saturating_sub(self.capacity) < idle
-            && self.sends.first_wants().is_none_or(|wants| wants == 1)
+        idle > 0 && self.capacity > 0 && taken.saturating_sub(self.capacity) < idle
     }
 
     /// Whether a new send of one value would wait. It may also, behind a large reservation.
@@ -297,7 +302,7 @@ impl<T> State<T> {
             || self.sends.unanswered() < INVITATIONS_AHEAD
             || self.queue.len() == 0)
             && let Some(wants) = self.sends.first_wants()
-            && (wants <= self.room() || (self.permits > 0 && self.can_hand_over()))
+            && (wants <= self.room() || (self.permits > 0 && self.fits(wants)))
         {
             self.reserved += wants;
             self.sends.call_one(wakes);
