@@ -120,6 +120,11 @@ pub fn blocking<R>(urgency: Urgency, block: impl FnOnce() -> R) -> R {
     }
 
     context::with_held(|held| {
+        match held {
+            Some(reaper) if reaper.reaping => reaper.shared.add_reaper(urgency),
+            Some(held) => held.shared.discount_spinner(&held.p.lease),
+            None => {}
+        }
         let held = held.filter(|held| !held.p.lease.is_revoked());
         let _plea = held.and_then(|held| {
             let lease = &*held.p.lease;

@@ -23,6 +23,7 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicU8;
 
+use crate::lease::Lease;
 use crate::machine::{Orders, Seat, Start};
 use crate::primitives::atomic::Ordering::{Relaxed, SeqCst};
 use crate::primitives::atomic::{AtomicU32, fence};
@@ -197,6 +198,14 @@ impl Shared {
         fence(SeqCst);
         if self.demand.load().wants_spinner() && self.has_work() {
             self.start_spinner();
+        }
+    }
+
+    /// Stops counting the holder of `lease` as a spinner, if a waker has caught it being one.
+    /// Producers would otherwise leave their work to an M that is not looking.
+    pub(crate) fn discount_spinner(&self, lease: &Lease) {
+        if lease.take_spinner() {
+            self.stop_spinning();
         }
     }
 

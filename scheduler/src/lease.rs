@@ -29,6 +29,11 @@ pub(crate) struct Lease {
     nudge: AtomicU8,
     /// Set while the holder is blocking on purpose but found no M to give the P to.
     plea: AtomicU8,
+    /// Set while the holder is in the driver's wakers and still counted as a spinner. Whoever
+    /// clears it owns that count.
+    spinner_abroad: std::sync::atomic::AtomicBool,
+    /// Where in the ring the latest run of woken tasks ends, and its length.
+    woken: [AtomicU64; 2],
     pub(crate) work: CachePadded<Work>,
 }
 
@@ -70,6 +75,8 @@ impl Lease {
             revoked: AtomicBool::new(false),
             nudge: AtomicU8::new(0),
             plea: AtomicU8::new(0),
+            spinner_abroad: false.into(),
+            woken: Default::default(),
             work: CachePadded::default(),
         }
     }
@@ -109,6 +116,36 @@ impl Lease {
 
     pub(crate) fn set_plea(&self, plea: Option<Urgency>) {
         (self.plea).store(plea.map_or(0, |urgency| urgency as u8), Relaxed);
+    }
+
+    /// Lets others end the holder's spinning, should a waker keep it.
+    pub(crate) fn lend_spinner(&self) {
+        // ORDERING: Release, read by `take_spinner`: the count is raised before it is lowered.
+        self.spinner_abroad.store(true, Release);
+    }
+
+    /// Whether the holder's count as a spinner was there to take.
+    pub(crate) fn take_spinner(&self) -> bool {
+        // ORDERING: Acquire, see `lend_spinner`.
+        self.spinner_abroad.load(Relaxed) && self.spinner_abroad.swap(false, Acquire)
+    }
+
+    /// Notes that the last `count` tasks in the ring were woken from outside.
+    pub(crate) fn note_woken(&self, count: usize) {
+        let ([end, length], now) = (&self.woken, self.ring.glance().end());
+        let follows_on = end.load(Relaxed) == now.wrapping_sub(count as u64);
+        let earlier = if follows_on { length.load(Relaxed) } else { 0 };
+        length.store(earlier + count as u64, Relaxed);
+        end.store(now, Relaxed);
+    }
+
+    /// Roughly how many tasks are ahead of those in the ring, and how many of those are left.
+    pub(crate) fn find_woken(&self) -> (usize, usize) {
+        let [end, length] = self.woken.each_ref().map(|word| word.load(Relaxed));
+        let glance = self.ring.glance();
+        let up_to_end = (glance.in_ring() as u64).saturating_sub(glance.end().wrapping_sub(end));
+        let left = up_to_end.min(length);
+        ((up_to_end - left) as usize, left as usize)
     }
 
     /// Counts the stretches of foreign code, and never goes back.

@@ -6,6 +6,7 @@ use std::{fmt, io};
 
 use crate::bell::Bell;
 use crate::primitives::Mutex;
+use crate::processor::RESERVE;
 use crate::shared::{Origin, Shared};
 use crate::task::{NewTask, Runnable};
 use crate::{Driver, MAX_PROCS, Observer, Os, Role, Stats, Stopped, Thread, context, sysmon};
@@ -106,7 +107,7 @@ impl Scheduler {
     /// Starts a task that reports will call `name`.
     pub fn spawn_named(&self, NewTask(task): NewTask, name: Arc<str>) {
         let proc = context::current_proc().filter(|&proc| proc < self.procs());
-        let live = &self.shared.slot(proc.unwrap_or(0)).live;
+        let live = &self.shared.slot(proc.unwrap_or(RESERVE)).live;
         // Once it is listed, shutdown waits for it, and so must be told where it is.
         if let Some(task) = task.named(live, name)
             && let Err(task) = self.spawn_locally(task)

@@ -3,7 +3,8 @@
 //! *Closing* revokes every lease, so each M sends what it has to the global queue and exits when its
 //! poll returns. One thread, the *reaper*, then cancels whatever is queued or parked. It does that
 //! before it waits for stuck Ms, which may be waiting for something that a parked task owns. The
-//! reaper is sysmon, so that a caller's time limit holds even if a destructor blocks.
+//! reaper is sysmon, so that a caller's time limit holds even if a destructor blocks. A destructor
+//! that says it will block, as `block_on` does, starts a further reaper for the remaining tasks.
 //!
 //! Threads outside may be pushing at any moment:
 //!
@@ -16,18 +17,20 @@
 //! destructor takes. The reaper instead stays until every listed task has finished. Only a spawn
 //! can come later than that, and then its own thread empties the queue.
 
-use crate::machine::Orders;
+use crate::machine::{Held, Orders};
 use crate::observer::TaskInfo;
 use crate::primitives::atomic::Ordering::Relaxed;
+use crate::processor::{Processor, RESERVE};
 use crate::shared::Shared;
-use crate::task::{TaskRef, contain_panic, memory};
+use crate::task::{Runnable, TaskRef, contain_panic, memory};
+use crate::{Role, Urgency, context};
 
 /// How far a shutdown got while its caller waited.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Stopped {
     /// Every task is dropped and every thread joined.
     Fully,
-    /// It goes on in the background. These tasks were inside a poll.
+    /// It goes on in the background. These tasks were inside a poll or a destructor.
     Partly(Vec<TaskInfo>),
 }
 
@@ -64,19 +67,20 @@ impl Shared {
         // Every list closes before any destructor runs.
         let lists: Vec<_> = self.all_slots().map(|slot| slot.live.close()).collect();
         let mut unfinished: Vec<TaskRef> = lists.into_iter().flatten().collect();
-        for task in &unfinished {
-            drop(task.abort());
-        }
+        // No destructor runs until every task is where a second reaper could find it, and the driver
+        // has let go of whatever they might wait on.
+        let mut doomed: Vec<_> = unfinished.iter().filter_map(TaskRef::abort).collect();
         for (_, lease) in &self.leases {
-            lease.ring.drain().for_each(drop);
+            doomed.extend(lease.ring.drain());
         }
-        self.cancel_global();
+        self.spawns.push_all(doomed);
         contain_panic(|| self.host.driver.shutdown());
 
+        let reaper = self.new_reaper();
         let threads = loop {
             // An M drops or queues all that it holds before it counts as gone.
             let machines = self.roster.lock().threads.stats.live;
-            self.cancel_global();
+            self.cancel_global_as(&reaper);
             unfinished.retain(|task| !task.is_done());
             if machines == 0 && unfinished.is_empty() {
                 let mut roster = self.roster.lock();
@@ -86,15 +90,53 @@ impl Shared {
             self.sysmon.wait();
         };
         // For pushers that called the reaper just before it left.
-        self.cancel_global();
+        self.cancel_global_as(&reaper);
         threads.into_iter().for_each(|thread| thread.join());
         memory::empty_depot();
     }
 
+    fn new_reaper(&self) -> Held<'_> {
+        let mut reaper = Held::new(self, Processor::new(RESERVE, &self.leases));
+        reaper.p.lease.set_revoked(true);
+        reaper.reaping = true;
+        reaper
+    }
+
+    fn doomed(&self) -> impl Iterator<Item = Runnable> {
+        std::iter::from_fn(|| self.wakes.pop().or_else(|| self.spawns.pop()))
+    }
+
     /// R3
-    fn cancel_global(&self) {
-        while let Some(task) = self.wakes.pop().or_else(|| self.spawns.pop()) {
+    fn cancel_global_as(&self, reaper: &Held<'_>) {
+        let cancel = |task| {
+            reaper.p.lease.begin_task(&task);
             drop(task);
+        };
+        context::with(|context| context.holding(reaper, || self.doomed().for_each(cancel)));
+        reaper.p.lease.rest();
+    }
+
+    /// Called by a reaper whose destructor is about to wait, perhaps for a task yet to be dropped.
+    #[cold]
+    pub(crate) fn add_reaper(&self, urgency: Urgency) {
+        if !self.has_global_work() {
+            return;
+        }
+        let mut roster = self.roster.lock();
+        let threads = &mut roster.threads;
+        if urgency == Urgency::WithinCap && threads.stats.live >= self.config.max_threads {
+            return;
+        }
+        let shared = self.me.upgrade().expect("the reaper has a reference");
+        let body = Box::new(move || {
+            shared.cancel_global_as(&shared.new_reaper());
+            shared.machine_gone();
+        });
+        // Under the lock, so that it is counted before it can be gone.
+        if let Ok(thread) = self.host.os.spawn(Role::Sysmon, body) {
+            threads.handles.retain(|thread| !thread.is_finished());
+            threads.handles.push(thread);
+            threads.stats.live += 1;
         }
     }
 
@@ -103,7 +145,7 @@ impl Shared {
     pub(crate) fn pushed_after_close(&self) {
         let reaped = self.roster.lock().reaped;
         match reaped {
-            true => self.cancel_global(),
+            true => self.doomed().for_each(drop),
             false => self.sysmon.ring(()),
         }
     }

@@ -107,6 +107,7 @@ fn the_next_poll_sees_every_wakers_writes() {
             other_waker.wake_by_ref();
         });
         flags[1].store(true, Relaxed);
+        waker.wake_by_ref();
         waker.wake();
         run_dry(&runtime);
         other.join().unwrap();
@@ -146,6 +147,21 @@ fn completion_races_the_drop_of_the_handle_and_the_last_waker() {
         assert_eq!(subject.made.get(), 1);
         subject.assert_all_dropped_once();
     });
+}
+
+/// With the roles the other way round, loom also tries the orders in which the task finishes first.
+#[test]
+fn another_thread_joins_or_drops_the_handle_of_a_finishing_task() {
+    for finish_with in [drop, |task| drop(join(task).unwrap())] {
+        model(3, move || {
+            let (subject, task, waker) = Subject::parked();
+            waker.wake();
+            let owner = thread(move || finish_with(task));
+            run_dry(&subject.runtime);
+            owner.join().unwrap();
+            subject.assert_all_dropped_once();
+        });
+    }
 }
 
 #[test]

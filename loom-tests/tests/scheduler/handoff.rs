@@ -5,7 +5,7 @@ use std::task::Waker;
 use gmp_scheduler::internals::{expire_machines, open_reserve};
 use gmp_scheduler::{JoinHandle, Urgency, blocking};
 
-use crate::host::{Count, Gate, Runtime, WakerSlot, join, thread, yield_now};
+use crate::host::{Gate, OpenOnDrop, Runtime, WakerSlot, join, thread, yield_now};
 use crate::support::model;
 
 /// Spawns a task that runs `body`, and returns once it is about to.
@@ -85,15 +85,20 @@ fn a_retake_races_the_return_from_the_poll_and_the_park() {
 #[test]
 fn a_retake_races_shutdown() {
     model(2, || {
-        let (runtime, dropped) = (Runtime::start(1), Count::default());
-        let token = dropped.token();
-        let parent = in_a_poll(&runtime, |runtime| {
-            drop(runtime.spawn(async move { drop(token) }))
+        // The parent is stuck until its child is run or cancelled.
+        let (runtime, parent) = Runtime::prepare(1, |runtime| {
+            let parent = in_a_poll(runtime, |runtime| {
+                let gate = Gate::default();
+                let opener = OpenOnDrop(gate.clone());
+                runtime.spawn(async move { drop(opener) });
+                gate.pass();
+            });
+            runtime.settle();
+            parent
         });
         let sysmon = runtime.clone();
         let sysmon = thread(move || sysmon.force_handoff(0));
         runtime.shut_down();
-        assert_eq!(dropped.get(), 1);
         assert_eq!(runtime.stats().threads.live, 0);
         sysmon.join().unwrap();
         join(parent).unwrap();

@@ -238,6 +238,14 @@ impl Gate {
     }
 }
 
+pub struct OpenOnDrop(pub Gate);
+
+impl Drop for OpenOnDrop {
+    fn drop(&mut self) {
+        self.0.open();
+    }
+}
+
 impl Wake for Gate {
     fn wake(self: Arc<Self>) {
         self.open();

@@ -4,7 +4,7 @@ use std::future::pending;
 
 use gmp_scheduler::internals::turn;
 
-use crate::host::{Count, Gate, Runtime, WakerSlot, join, thread};
+use crate::host::{Count, Gate, OpenOnDrop, Runtime, WakerSlot, join, thread};
 use crate::support::model;
 
 async fn hold<T>(_value: T, wait: impl Future<Output = ()>) {
@@ -62,14 +62,6 @@ fn shutdown_races_a_task_that_spawns_and_parks() {
 /// The stuck task waits for something that only the cancelling of its child releases.
 #[test]
 fn shutdown_cancels_tasks_before_it_waits_for_a_stuck_m() {
-    struct OpenOnDrop(Gate);
-
-    impl Drop for OpenOnDrop {
-        fn drop(&mut self) {
-            self.0.open();
-        }
-    }
-
     model(2, || {
         let (runtime, started) = (Runtime::start(1), Gate::default());
         let (inner, has_started) = (runtime.clone(), started.clone());

@@ -1,10 +1,10 @@
 //! The `#[gmp::main]` and `#[gmp::test]` attributes. Use them through the `gmp` library.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{TokenStream, TokenTree};
 use quote::{quote, quote_spanned};
 use syn::parse::Parser;
 use syn::spanned::Spanned;
-use syn::{Error, Expr, ItemFn, LitStr, Path, ReturnType, Type, parse_quote};
+use syn::{AttrStyle, Error, Expr, ItemFn, LitStr, Path, ReturnType, Type, parse_quote};
 
 /// Runs an `async fn` on a runtime of its own.
 ///
@@ -66,7 +66,7 @@ fn wrap(options: TokenStream, item: TokenStream, mark: TokenStream) -> syn::Resu
     // An async block takes its type from its first `return`. One that never runs gives it the
     // function's, so that the body can coerce its results.
     let typed = match &sig.output {
-        ReturnType::Type(_, output) if !matches!(**output, Type::Never(_) | Type::ImplTrait(_)) => {
+        ReturnType::Type(_, output) if can_be_named(output) => {
             quote! {
                 if let ::core::option::Option::Some(output) = ::core::option::Option::None::<#output> {
                     return output;
@@ -77,16 +77,32 @@ fn wrap(options: TokenStream, item: TokenStream, mark: TokenStream) -> syn::Resu
     };
     let statements = &block.stmts;
     let body = quote_spanned!(block.span()=> async { #typed #(#statements)* });
+    let (outer, inner): (Vec<_>, Vec<_>) = attrs
+        .iter()
+        .partition(|attr| matches!(attr.style, AttrStyle::Outer));
     Ok(quote! {
         #mark
-        #(#attrs)*
+        #(#outer)*
         #vis #sig {
+            #(#inner)*
             #gmp::runtime::entry::run(
                 (&mut #gmp::runtime::Builder::new()) #(#settings)*,
                 ::core::pin::pin!(#body),
             )
         }
     })
+}
+
+/// Whether the type can be written inside a function, as `!` and anything with `impl` cannot.
+fn can_be_named(output: &Type) -> bool {
+    fn has_impl(tokens: TokenStream) -> bool {
+        tokens.into_iter().any(|token| match token {
+            TokenTree::Group(group) => has_impl(group.stream()),
+            TokenTree::Ident(word) => word == "impl",
+            _ => false,
+        })
+    }
+    !matches!(output, Type::Never(_)) && !has_impl(quote!(#output))
 }
 
 struct Options {

@@ -88,6 +88,8 @@ impl Builder {
     }
 
     /// Runs `hook` on each thread that runs tasks, before its first. A panic ends only the hook.
+    ///
+    /// Keep it quick: a thread is often started because tasks are already waiting for it.
     pub fn on_thread_start(&mut self, hook: impl Fn() + Send + Sync + 'static) -> &mut Self {
         self.threads.on_start = Some(Arc::new(hook));
         self

@@ -1,5 +1,6 @@
 //! The threads that the scheduler asks for, dressed as this runtime's.
 
+use std::cell::Cell;
 use std::io;
 use std::sync::Arc;
 use std::thread::JoinHandle;
@@ -11,6 +12,20 @@ use super::handle::WeakHandle;
 use crate::os::{self, Cores};
 
 type Hook = Arc<dyn Fn() + Send + Sync>;
+
+thread_local! {
+    /// The id of the runtime that started this thread. It has no destructor, so it lasts to the end.
+    static OWNER: Cell<Option<usize>> = const { Cell::new(None) };
+}
+
+/// Marks the calling thread as one that the shutdown of `runtime` waits for.
+pub(super) fn claim_thread(runtime: &Handle) {
+    OWNER.set(Some(runtime.id()));
+}
+
+pub(super) fn owns_thread(runtime: &Handle) -> bool {
+    OWNER.get() == Some(runtime.id())
+}
 
 /// What the user has asked of the threads that run their code.
 #[derive(Clone)]
@@ -42,6 +57,7 @@ impl ThreadSettings {
         let (on_start, on_stop) = (self.on_start.clone(), self.on_stop.clone());
         let call = |hook: Option<Hook>| contain_panic(|| hook.into_iter().for_each(|hook| hook()));
         os::spawn_thread(&self.name, self.stack_size, move || {
+            claim_thread(&runtime);
             let _current = runtime.enter();
             call(on_start);
             body();

@@ -87,9 +87,7 @@ impl Runtime {
     fn stop(&mut self, deadline: Option<Instant>) -> ShutdownReport {
         self.stopped = true;
         let runtime = &self.handle;
-        let from_inside = runtime.scheduler().owns_thread() || runtime.blocking().owns_thread();
-        #[cfg(feature = "tokio-compat")]
-        let from_inside = from_inside || super::compat::owns_thread(runtime);
+        let from_inside = super::host::owns_thread(runtime) || runtime.blocking().owns_thread();
         let deadline = match from_inside {
             true => Some(Instant::now()),
             false => deadline,
@@ -149,7 +147,7 @@ impl ShutdownReport {
         !self.unfinished
     }
 
-    /// The tasks that were inside a poll when the time ran out.
+    /// The tasks that were inside a poll or a destructor when the time ran out.
     pub fn stuck(&self) -> &[TaskInfo] {
         &self.stuck
     }

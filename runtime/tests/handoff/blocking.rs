@@ -1,13 +1,14 @@
 //! Tasks that block, unannounced or on purpose.
 
-use std::sync::mpsc;
+use std::sync::{Arc, mpsc};
+use std::task::{Context, Wake, Waker};
 use std::time::Duration;
 
 use futures::channel::oneshot;
 use gmp::runtime::{Builder, Handle};
 use gmp::task::block_in_place;
 
-use crate::support::{Gate, eventually, on_each_runtime, plain_runtime, watchdog};
+use crate::support::{Gate, OnDrop, eventually, on_each_runtime, plain_runtime, watchdog};
 use crate::{blockers, join_all, runtime};
 
 #[test]
@@ -57,17 +58,10 @@ fn a_child_runs_while_its_parent_waits_on_a_std_channel() {
 
 #[test]
 fn a_destructor_that_blocks_loses_its_p_too() {
-    struct Slow(Gate);
-
-    impl Drop for Slow {
-        fn drop(&mut self) {
-            self.0.pass();
-        }
-    }
-
     watchdog(|| {
         let (rt, gate) = (runtime(1), Gate::default());
-        let slow = Slow(gate.clone());
+        let inside = gate.clone();
+        let slow = OnDrop(move || inside.pass());
         let task = rt.spawn(async move { (std::future::pending::<()>().await, slow).0 });
         task.abort();
         gate.await_arrivals(1);
@@ -195,5 +189,77 @@ fn extra_threads_leave_despite_a_trickle_and_return_for_the_next_burst() {
             });
         }
         eventually("an idle runtime keeps one thread per P", || live() == 2);
+    });
+}
+
+/// The waker blocks until another task has run. The stream of spawns keeps an M searching, so
+/// the waker often catches one that other threads are counting on to find their work.
+#[test]
+fn a_timers_waker_that_blocks_stalls_nobody() {
+    struct Waiter(Handle, mpsc::Sender<()>);
+
+    impl Wake for Waiter {
+        fn wake(self: Arc<Self>) {
+            let runtime = self.0.clone();
+            let outside = std::thread::spawn(move || runtime.block_on(runtime.spawn(async {})));
+            outside.join().unwrap().unwrap();
+            self.1.send(()).unwrap();
+        }
+    }
+
+    for procs in [1, 4] {
+        watchdog(move || {
+            let (rt, (report, returned)) = (runtime(procs), mpsc::channel());
+            let _current = rt.enter();
+            let waker = Waker::from(Arc::new(Waiter(rt.handle().clone(), report)));
+            for _round in 0..100 {
+                let mut sleep = Box::pin(gmp::time::sleep(Duration::from_micros(300)));
+                if sleep
+                    .as_mut()
+                    .poll(&mut Context::from_waker(&waker))
+                    .is_ready()
+                {
+                    continue;
+                }
+                while returned.try_recv().is_err() {
+                    rt.block_on(rt.spawn(async {})).unwrap();
+                }
+            }
+        });
+    }
+}
+
+#[test]
+fn a_thread_that_has_lost_its_p_starts_no_further_task() {
+    watchdog(|| {
+        let (stalls, stall) = mpsc::channel();
+        let mut builder = Builder::new();
+        builder.on_stall(move |stall| _ = stalls.send(stall.clone()));
+        let rt = builder.procs(1).handoff(false).build().unwrap();
+        let (go, woken) = oneshot::channel();
+        let (in_place, gate) = (Gate::default(), Gate::default());
+        let inside = in_place.clone();
+        let leaver =
+            rt.spawn(async move { woken.await.map(|()| block_in_place(|| inside.pass())) });
+
+        // A stall makes the thread serve the wake ahead of its ordinary loop.
+        let first = Gate::default();
+        blockers(&rt, &first, 1);
+        stall.recv().unwrap();
+        go.send(()).unwrap();
+        first.open();
+        in_place.await_arrivals(1);
+
+        let blocked = blockers(&rt, &gate, 1);
+        gate.await_arrivals(1);
+        let waiting = blockers(&rt, &gate, 1);
+        in_place.open();
+        rt.block_on(leaver).unwrap().unwrap();
+        eventually("its thread is idle", || {
+            rt.handle().stats().threads.idle == 1
+        });
+        assert_eq!(gate.arrived(), 1);
+        gate.open();
+        join_all(&rt, blocked.into_iter().chain(waiting).collect());
     });
 }

@@ -58,3 +58,23 @@ fn a_batch_of_computations_keeps_threads_a_small_multiple_of_procs() {
     });
     assert!(peak <= 2 * 2 + 2, "{peak} threads");
 }
+
+/// Both timers fire in one batch, so the probe is in the ring behind a task that then computes.
+#[test]
+fn a_woken_task_is_not_left_in_the_ring_of_a_p_that_stays_stuck() {
+    watchdog(|| {
+        let (rt, treadmill) = (runtime(1), Treadmill::default());
+        rt.spawn(treadmill.run());
+        let (compute, due) = (
+            treadmill.run(),
+            gmp::time::Instant::now() + Duration::from_millis(50),
+        );
+        rt.spawn(async move {
+            gmp::time::sleep_until(due).await;
+            compute.await;
+        });
+        let probes =
+            (0..5).map(|n| rt.spawn(gmp::time::sleep_until(due + Duration::from_nanos(n))));
+        join_all(&rt, probes.collect());
+    });
+}

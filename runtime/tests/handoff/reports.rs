@@ -6,7 +6,7 @@ use std::time::Duration;
 use gmp::runtime::{Builder, Runtime, Stall, StallKind};
 use gmp::task;
 
-use crate::support::{Count, Gate, eventually, watchdog};
+use crate::support::{Count, Gate, OnDrop, eventually, watchdog};
 use crate::{Treadmill, blockers, join_all, runtime};
 
 fn reporting(builder: &mut Builder) -> (Runtime, Receiver<Stall>) {
@@ -162,21 +162,47 @@ fn shutdown_timeout_names_what_is_stuck_and_releasing_it_later_is_safe() {
 }
 
 #[test]
-fn shutdown_timeout_returns_despite_a_destructor_that_blocks() {
-    struct Slow(Gate);
-
-    impl Drop for Slow {
-        fn drop(&mut self) {
-            self.0.pass();
-        }
-    }
-
+fn shutdown_timeout_returns_despite_a_destructor_that_blocks_and_names_its_task() {
     watchdog(|| {
         let (rt, gate) = (runtime(1), Gate::default());
-        let slow = Slow(gate.clone());
-        rt.spawn(async move { (std::future::pending::<()>().await, slow).0 });
-        assert!(!rt.shutdown_timeout(Duration::from_millis(50)).is_complete());
+        let inside = gate.clone();
+        let slow = OnDrop(move || inside.pass());
+        let task = rt.spawn(async move { (std::future::pending::<()>().await, slow).0 });
+        let report = rt.shutdown_timeout(Duration::from_secs(1));
+        assert_eq!(report.stuck()[0].id, task.id());
         gate.open();
         assert!(runtime(2).shutdown_timeout(Duration::MAX).is_complete());
+    });
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_report_says_what_the_thread_does_by_then() {
+    watchdog(|| {
+        let mut builder = Builder::new();
+        let (rt, stalls) = reporting(builder.procs(1).stall_threshold(Duration::from_secs(1)));
+        let (gate, treadmill) = (Gate::default(), Treadmill::default());
+        let (inside, compute) = (gate.clone(), treadmill.run());
+        let task = rt.spawn(async move {
+            inside.pass();
+            compute.await;
+        });
+        gate.await_arrivals(1);
+        rt.spawn(async move { gate.open() });
+        assert_eq!(stall_of(&stalls, task.id()).kind, StallKind::Computing);
+    });
+}
+
+#[test]
+fn block_in_place_is_reported_when_no_thread_can_take_its_p() {
+    watchdog(|| {
+        let ((rt, stalls), gate) = (
+            reporting(Builder::new().procs(1).max_threads(0)),
+            Gate::default(),
+        );
+        let inside = gate.clone();
+        let task = rt.spawn(async move { task::block_in_place(|| inside.pass()) });
+        assert!(stall_of(&stalls, task.id()).out_of_threads);
+        gate.open();
     });
 }

@@ -20,6 +20,14 @@ async fn a_test_may_use_tokios_options_and_return_a_result() -> Result<(), Box<d
 }
 
 #[gmp::test]
+async fn a_test_may_have_inner_attributes_and_an_opaque_error() -> Result<(), impl std::fmt::Debug>
+{
+    #![expect(unused_variables)]
+    let unused = 1;
+    "7".parse().map(|seven: u8| assert_eq!(seven, 7))
+}
+
+#[gmp::test]
 #[should_panic(expected = "from the body")]
 async fn a_tests_panic_is_the_tests() {
     panic!("from the body");

@@ -8,7 +8,7 @@ use futures::channel::oneshot;
 use gmp::runtime::{Builder, Runtime};
 use gmp::task::yield_now;
 
-use crate::support::{Count, Gate, eventually, on_each_runtime, plain_runtime, watchdog};
+use crate::support::{Count, Gate, OnDrop, eventually, on_each_runtime, plain_runtime, watchdog};
 
 async fn hold<T>(_value: T) {
     pending().await
@@ -85,17 +85,10 @@ fn a_spawn_after_shutdown_gives_a_cancelled_handle() {
 
 #[test]
 fn destructors_may_spawn_and_wake_during_shutdown() {
-    struct SpawnOnDrop(Count);
-
-    impl Drop for SpawnOnDrop {
-        fn drop(&mut self) {
-            gmp::spawn(hold(self.0.token()));
-        }
-    }
-
     on_each_runtime(|rt| {
         let dropped = Count::default();
-        park(&rt, SpawnOnDrop(dropped.clone()));
+        let late = dropped.clone();
+        park(&rt, OnDrop(move || drop(gmp::spawn(hold(late.token())))));
         // Each of these wakes the next as it is dropped, which must not recurse.
         let (_first, mut wait) = oneshot::channel::<()>();
         for _ in 0..50_000 {
@@ -110,25 +103,72 @@ fn destructors_may_spawn_and_wake_during_shutdown() {
 
 #[test]
 fn a_waker_never_runs_a_destructor_under_its_callers_lock() {
-    struct LockOnDrop(Arc<Mutex<()>>);
-
-    impl Drop for LockOnDrop {
-        fn drop(&mut self) {
-            drop(self.0.lock());
-        }
-    }
-
     watchdog(|| {
         for _ in 0..100 {
             let (rt, lock) = (plain_runtime(1), Arc::new(Mutex::new(())));
-            let wakers: Vec<_> = (0..20)
-                .map(|_| park(&rt, LockOnDrop(lock.clone())))
+            let wakers: Vec<_> = std::iter::repeat_n(lock.clone(), 20)
+                .map(|lock| park(&rt, OnDrop(move || drop(lock.lock()))))
                 .collect();
             let stopper = std::thread::spawn(|| drop(rt));
             while !stopper.is_finished() {
                 let _held = lock.lock();
                 wakers.iter().for_each(Waker::wake_by_ref);
             }
+        }
+    });
+}
+
+#[test]
+fn destructors_may_wait_for_timers_and_other_tasks_during_shutdown() {
+    on_each_runtime(|rt| {
+        let waited = Count::default();
+        for waited in std::iter::repeat_n(waited.clone(), 3) {
+            let (give, mut child) = oneshot::channel::<gmp::task::JoinHandle<()>>();
+            let wait = move || {
+                let child = child.try_recv().unwrap().unwrap();
+                child.abort();
+                assert!(gmp::block_on(child).unwrap_err().is_cancelled());
+                gmp::block_on(gmp::time::sleep(std::time::Duration::from_millis(1)));
+                waited.bump();
+            };
+            park(&rt, OnDrop(wait));
+            give.send(rt.spawn(pending())).unwrap();
+        }
+        drop(rt);
+        assert_eq!(waited.get(), 3);
+    });
+}
+
+#[test]
+fn a_runtime_can_be_dropped_in_its_own_threads_stop_hook() {
+    watchdog(|| {
+        let (slot, (dropped, done)) = (Arc::new(Mutex::new(None)), mpsc::channel());
+        let owned = slot.clone();
+        let drop_it = move || {
+            let rt: Option<Runtime> = owned.lock().unwrap().take();
+            let _ = rt.map(drop).map(|()| dropped.send(()));
+        };
+        let mut builder = Builder::new();
+        builder.thread_keep_alive(std::time::Duration::ZERO);
+        let rt = builder.procs(2).on_thread_stop(drop_it).build().unwrap();
+        let handle = rt.handle().clone();
+        *slot.lock().unwrap() = Some(rt);
+        handle.set_procs(1).unwrap();
+        done.recv().unwrap();
+    });
+}
+
+#[test]
+fn a_start_hook_may_spawn_a_named_task() {
+    watchdog(|| {
+        for _ in 0..50 {
+            let (ran, done) = mpsc::channel();
+            let spawn = move || {
+                let (named, ran) = (gmp::task::Builder::new().name("early"), ran.clone());
+                named.spawn(async move { ran.send(()) }).unwrap();
+            };
+            let _rt = Builder::new().procs(1).on_thread_start(spawn).build();
+            done.recv().unwrap();
         }
     });
 }

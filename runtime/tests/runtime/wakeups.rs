@@ -14,8 +14,7 @@ fn ping_pong(mut go_on: impl FnMut() -> bool + Send + 'static) -> JoinHandle<()>
         async move { while pinged.next().await.is_some() && pong.send(()).await.is_ok() {} },
     );
     gmp::spawn(async move {
-        while go_on() {
-            let _ = ping.send(()).await;
+        while go_on() && ping.send(()).await.is_ok() {
             ponged.next().await;
         }
     })

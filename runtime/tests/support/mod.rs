@@ -154,3 +154,12 @@ pub fn count_in_proc(what: &str) -> usize {
         .unwrap()
         .count()
 }
+
+/// Runs a closure when it is dropped.
+pub struct OnDrop<F: FnMut()>(pub F);
+
+impl<F: FnMut()> Drop for OnDrop<F> {
+    fn drop(&mut self) {
+        self.0();
+    }
+}

@@ -21,6 +21,8 @@ pub(crate) struct Held<'a> {
     pub(crate) p: Processor,
     live: &'a LiveList,
     barrier: Barrier,
+    /// Whether this is no M but the reaper, whose lease serves only to name the task that it drops.
+    pub(crate) reaping: bool,
     route: Cell<Route>,
     /// The last task that was put in `runnext`.
     last_next: Cell<Option<Id>>,
@@ -38,12 +40,13 @@ pub(super) enum Route {
 }
 
 impl<'a> Held<'a> {
-    pub(super) fn new(shared: &'a Shared, p: Processor) -> Self {
+    pub(crate) fn new(shared: &'a Shared, p: Processor) -> Self {
         Self {
             shared,
             live: &shared.slot(p.id).live,
             p,
             barrier: shared.barrier,
+            reaping: false,
             route: Cell::new(Route::Next),
             last_next: Cell::new(None),
         }
@@ -192,11 +195,15 @@ impl<'a> Held<'a> {
         self.shared.push_global_all(ring.drain().collect());
     }
 
-    /// Takes a batch from `global`: one task to run, and the rest into the ring.
+    /// Takes a batch from a global queue: one task to run, and the rest into the ring.
     #[inline]
-    pub(super) fn refill(&self, global: &Global) -> Option<Runnable> {
+    pub(super) fn refill(&self, origin: Origin) -> Option<Runnable> {
+        let global = self.shared.global(origin);
         let (task, count) = global.pop_batch(self.shared.procs(), &self.p.queue)?;
         self.counters().global_takes.add(count);
+        if origin == Origin::Wake && count > 1 {
+            self.lease().note_woken(count - 1);
+        }
         self.gained(count - 1);
         Some(task)
     }
@@ -222,9 +229,12 @@ impl<'a> Held<'a> {
         self.lease().begin_wakers();
         contain_panic(|| self.shared.host.driver.poll(self.p.id, reach, room));
         self.lease().rest();
-        let queued = self.p.queue.ring().waiting();
-        if queued > 1 && self.p.queue.room() < room {
-            self.announce();
+        let woken = room.saturating_sub(self.p.queue.room());
+        if woken > 0 {
+            self.lease().note_woken(woken);
+            if self.p.queue.ring().waiting() > 1 {
+                self.announce();
+            }
         }
     }
 }

@@ -16,7 +16,7 @@ use crate::lease::Lease;
 use crate::primitives::MODEL;
 use crate::processor::RESERVE;
 use crate::queue::{CAPACITY, Glance, Victims};
-use crate::shared::Shared;
+use crate::shared::{Origin, Shared};
 use crate::task::Runnable;
 
 /// How long a task must have waited before it is stolen. Go waits as long for `runnext`.
@@ -93,13 +93,35 @@ impl Searcher {
     /// Finds a task to run now, and perhaps more for the ring.
     pub(super) fn find_work(&mut self, held: &Held<'_>) -> Option<Runnable> {
         held.lease().rest();
-        let found = nearby(held).or_else(|| self.spin(held));
+        let found = self.nearby(held).or_else(|| self.spin(held));
         if found.is_none() {
             held.counters().parks.add(1);
         } else if std::mem::take(&mut self.spinning) {
             held.shared.stop_spinning();
         }
         found
+    }
+
+    /// The sources that need no stealing, in order.
+    fn nearby(&mut self, held: &Held<'_>) -> Option<Runnable> {
+        if held.lease().is_revoked() {
+            return None;
+        }
+        let spawns = || match held.p.is_reserve() {
+            true => None,
+            false => held.refill(Origin::Spawn),
+        };
+        (held.refill(Origin::Wake).or_else(spawns)).or_else(|| self.events(held))
+    }
+
+    fn events(&mut self, held: &Held<'_>) -> Option<Runnable> {
+        if self.spinning {
+            held.lease().lend_spinner();
+        }
+        held.poll_driver(Reach::Everything, Route::Back);
+        self.spinning = held.lease().take_spinner();
+        // A waker may also have spawned.
+        held.p.queue.ring().drain().next()
     }
 
     fn spin(&mut self, held: &Held<'_>) -> Option<Runnable> {
@@ -125,8 +147,8 @@ impl Searcher {
                 Loot::Nothing if began.elapsed() < self.spin => _ = pause(PAUSE, || false),
                 Loot::NotYet | Loot::Nothing => break,
             }
-            let found = nearby(held);
-            if found.is_some() || held.lease().is_revoked() {
+            let found = self.nearby(held);
+            if found.is_some() || held.lease().is_revoked() || !self.spinning {
                 return found;
             }
         }
@@ -189,22 +211,6 @@ impl Searcher {
         }
         second_best
     }
-}
-
-/// The sources that need no stealing, in order.
-fn nearby(held: &Held<'_>) -> Option<Runnable> {
-    let spawns = || match held.p.is_reserve() {
-        true => None,
-        false => held.refill(&held.shared.spawns),
-    };
-    let events = || {
-        held.poll_driver(Reach::Everything, Route::Back);
-        // A waker may also have spawned.
-        held.p.queue.ring().drain().next()
-    };
-    held.refill(&held.shared.wakes)
-        .or_else(spawns)
-        .or_else(events)
 }
 
 /// Spins for `length`, unless `interrupted` first.

@@ -65,6 +65,9 @@ impl Work<'_> {
         }
         if let Some(nudge) = held.lease().take_nudge() {
             self.heed(nudge);
+            if held.lease().is_revoked() {
+                return Flow::GiveUp;
+            }
         }
         let mut task = None;
         if held.p.until_check.get() == 0 {
@@ -72,6 +75,9 @@ impl Work<'_> {
                 return Flow::GiveUp;
             }
             task = self.check();
+            if task.is_none() && held.lease().is_revoked() {
+                return Flow::GiveUp;
+            }
         }
         match task.or_else(|| self.pop()) {
             Some(task) => self.run(task),
@@ -150,7 +156,7 @@ impl Work<'_> {
                 self.serve_wakes();
             }
         }
-        match held.p.is_reserve() {
+        match held.p.is_reserve() || held.lease().is_revoked() {
             true => None,
             false => held.take_one(&held.shared.spawns),
         }
@@ -160,12 +166,14 @@ impl Work<'_> {
     fn admit_wakes(&self) {
         let held = self.held;
         held.poll_driver(Reach::Routine, Route::Back);
-        if !held.shared.wakes.is_empty()
-            && let Some(first) = held.take_one(&held.shared.wakes)
-        {
-            held.push_back(first);
-            if let Some(task) = held.refill(&held.shared.wakes) {
+        let wakes = &held.shared.wakes;
+        // One of them goes in even if the ring is full.
+        if let Some(oldest) = held.take_one(wakes) {
+            held.push_back(oldest);
+            held.lease().note_woken(1);
+            if let Some(task) = held.refill(Origin::Wake) {
                 held.push_back(task);
+                held.lease().note_woken(1);
             }
             held.settle(Origin::Spawn);
         }
@@ -190,6 +198,9 @@ impl Work<'_> {
         let held = self.held;
         let (ring, wakes) = (held.p.queue.ring(), &held.shared.wakes);
         held.poll_driver(Reach::Everything, Route::Global);
+        if held.lease().is_revoked() {
+            return;
+        }
         let Some(first) = held.take_one(wakes) else {
             return;
         };

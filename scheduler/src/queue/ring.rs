@@ -76,6 +76,11 @@ impl Glance {
         self.in_ring() + usize::from(self.has_next)
     }
 
+    /// Grows by one, and may wrap, with each task that is added to the ring.
+    pub fn end(self) -> u64 {
+        self.tail
+    }
+
     /// Whether a task that was in the ring at `earlier` still is.
     pub fn still_holds(self, earlier: Self) -> bool {
         self.head.wrapping_sub(earlier.head) < earlier.in_ring() as u64

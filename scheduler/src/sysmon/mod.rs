@@ -23,11 +23,12 @@ use retake::Retaker;
 use suspect::{Suspect, Verdict};
 
 use crate::StallKind;
+use crate::handoff::Kept;
 use crate::lease::{Lease, Nudge};
 use crate::machine::AbortOnPanic;
 use crate::processor::RESERVE;
 use crate::roster::Poller;
-use crate::shared::Shared;
+use crate::shared::{Origin, Shared};
 use crate::task::memory;
 
 /// Polls longer than this on average are slow: worth another core, and 61 of them are a long wait.
@@ -155,14 +156,16 @@ impl Sysmon<'_> {
             }
             return standing;
         }
+        let computed = watch.suspect.as_ref().is_some_and(Suspect::is_computing);
         if let Some(suspect) = watch.suspect.take() {
             suspect.acquit(shared, now);
         }
 
         let flowing = polls >= Some(FLOWING_POLLS);
-        if proc != RESERVE {
-            let idle = shared.demand.load().idle_procs() > 0;
-            self.retaker.saw_progress(flowing || idle, now);
+        if proc != RESERVE && (flowing || shared.demand.load().idle_procs() > 0) {
+            self.retaker.end_glut(now);
+        } else if computed {
+            self.retaker.prolong_glut(now);
         }
         watch.suspect = activity.map(|activity| Suspect::new(lease, activity, now));
         if let Some(suspect) = &mut watch.suspect
@@ -191,8 +194,13 @@ impl Sysmon<'_> {
     fn stuck(&mut self, proc: usize, lease: &Lease, suspect: &mut Suspect) -> Standing {
         let (shared, now) = (self.shared, self.now);
         lease.nudge(Nudge::Stuck);
+        shared.discount_spinner(lease);
         if let Some(urgency) = lease.plea() {
-            let _retried_next_tick = shared.hand_off(lease, suspect.beat(), urgency);
+            // It said that it would block, so this is a stall only while no thread can be had.
+            if let Err(Kept::NoThread) = shared.hand_off(lease, suspect.beat(), urgency) {
+                suspect.out_of_threads();
+                suspect.report_if_due(shared, now);
+            }
             return Standing::Stuck;
         }
 
@@ -206,7 +214,7 @@ impl Sysmon<'_> {
         }
         let wanted = waiting && !helped && shared.config.handoff;
 
-        if wanted || suspect.is_due(shared, now) {
+        if wanted {
             suspect.examine(shared, now);
         }
         let verdict = suspect.verdict();
@@ -218,6 +226,7 @@ impl Sysmon<'_> {
                     self.pace.expect_more_blocking();
                 }
             }
+            Verdict::Stalled(_) if proc != RESERVE => rescue_woken(shared, lease),
             Verdict::Dozing => self.pace.look_at_once(),
             Verdict::Working | Verdict::Unseen if !self.retaker.in_glut(now) => {
                 self.pace.look_soon()
@@ -272,7 +281,6 @@ impl Sysmon<'_> {
         if demand.idle_procs() < shared.procs()
             || demand.is_reserve_open()
             || watches.any(|watch| watch.suspect.is_some())
-            || self.retaker.owes_report()
             // Linux may leave a woken thread behind a computing one until its own next tick, 4 ms
             // away. Each of ours makes it choose again.
             || (self.pace.is_alert(self.now) && self.retaker.has_runnable())
@@ -288,6 +296,20 @@ impl Sysmon<'_> {
         drop(roster);
         let expire_in = shared.expire_machines(self.now);
         let trim_in = memory::is_hoarding().then(|| self.trim_at.duration_since(self.now));
-        Some(expire_in.into_iter().chain(trim_in).min())
+        let report_in = self.retaker.next_report(self.now);
+        Some([expire_in, trim_in, report_in].into_iter().flatten().min())
+    }
+}
+
+/// Moves the woken tasks out of the ring of a P that stays stuck, to where the reserve P looks.
+/// Those ahead of them have to come out first, and join the other backlog.
+fn rescue_woken(shared: &Shared, lease: &Lease) {
+    let (ahead, woken) = lease.find_woken();
+    if woken > 0 {
+        let mut tasks = std::iter::from_fn(|| lease.ring.pop());
+        shared.push_global_all(tasks.by_ref().take(ahead).collect());
+        tasks
+            .take(woken)
+            .for_each(|task| shared.push_global(Origin::Wake, task));
     }
 }

@@ -7,17 +7,17 @@
 
 use std::time::{Duration, Instant};
 
-use super::suspect::{Suspect, Verdict};
+use super::suspect::Suspect;
+use crate::Urgency;
 use crate::handoff::Kept;
 use crate::lease::Lease;
 use crate::processor::RESERVE;
 use crate::shared::Shared;
-use crate::{StallKind, Urgency};
 
 /// How long an M may keep its P while it overflows its ring on every tick. The work that waits is
 /// then of its own making, and each further spawn would cost it twice as much without a P.
 const SPAWN_GRACE: Duration = Duration::from_millis(10);
-/// How long a glut lasts after a P last began a new poll.
+/// How long a glut lasts after a computation last ended.
 const GLUT_LINGER: Duration = Duration::from_millis(100);
 /// How many Ms without a P are sampled each time, beyond those last seen wanting a CPU.
 const RESAMPLED: usize = 4;
@@ -70,8 +70,7 @@ impl<'a> Retaker<'a> {
         if suspect.has_overflowed(lease) && suspect.age(now) < SPAWN_GRACE {
             return false;
         }
-        let computing = suspect.verdict() == Verdict::Stalled(StallKind::Computing);
-        let from_backlog = computing && proc != RESERVE;
+        let from_backlog = suspect.is_computing() && proc != RESERVE;
         if from_backlog && self.in_glut(now) {
             return false;
         }
@@ -101,10 +100,14 @@ impl<'a> Retaker<'a> {
         now < self.glut_until
     }
 
-    /// A P has finished a poll. Unless it is `flowing`, its next is taken to be more of the same.
-    pub(super) fn saw_progress(&mut self, flowing: bool, now: Instant) {
+    pub(super) fn end_glut(&mut self, now: Instant) {
+        self.glut_until = now;
+    }
+
+    /// Another computation has ended, and the next task is taken to be more of the same.
+    pub(super) fn prolong_glut(&mut self, now: Instant) {
         if self.in_glut(now) {
-            self.glut_until = if flowing { now } else { now + GLUT_LINGER };
+            self.glut_until = now + GLUT_LINGER;
         }
     }
 
@@ -117,16 +120,24 @@ impl<'a> Retaker<'a> {
     pub(super) fn follow_up(&mut self, now: Instant) {
         let shared = self.shared;
         let ended = |suspect: &mut Suspect| {
-            suspect.report_if_due(shared, now);
-            !suspect.is_still_stuck(shared)
+            let stuck = suspect.is_still_stuck(shared);
+            if stuck {
+                suspect.report_if_due(shared, now);
+            }
+            !stuck
         };
         for suspect in self.retaken.extract_if(.., ended) {
             suspect.acquit(shared, now);
         }
     }
 
-    pub(super) fn owes_report(&self) -> bool {
-        self.retaken.iter().any(Suspect::awaits_report)
+    /// How soon a poll that is followed will need a look, for its report.
+    pub(super) fn next_report(&self, now: Instant) -> Option<Duration> {
+        let looks = self
+            .retaken
+            .iter()
+            .map(|suspect| suspect.next_look(self.shared, now));
+        looks.flatten().min()
     }
 
     pub(super) fn has_runnable(&self) -> bool {

@@ -19,6 +19,8 @@ const COMPUTING: Duration = Duration::from_millis(1);
 const WORKING: Duration = Duration::from_micros(100);
 /// How long an M of unknown state must gain little CPU time to be presumed blocked.
 const PRESUMED_BLOCKED: Duration = Duration::from_millis(1);
+/// For how long before a report the thread is sampled, so that the report can say what it is doing.
+const INQUEST: Duration = Duration::from_millis(4);
 /// Longer than the system keeps a runnable thread waiting, short of gross overload.
 const PROOF_OF_SLEEP: Duration = Duration::from_millis(20);
 
@@ -201,19 +203,23 @@ impl Suspect {
         self.out_of_threads = true;
     }
 
-    /// Whether a report is coming that still needs making.
-    pub(super) fn awaits_report(&self) -> bool {
-        !self.reported && self.charge.is_some()
+    pub(super) fn is_computing(&self) -> bool {
+        self.verdict() == Verdict::Stalled(StallKind::Computing)
     }
 
-    /// Whether to gather evidence for a report, though no work waits.
-    pub(super) fn is_due(&self, shared: &Shared, now: Instant) -> bool {
-        !self.reported && self.age(now) >= shared.config.stall_threshold / 2
+    /// How soon [`report_if_due`](Self::report_if_due) has something to do.
+    pub(super) fn next_look(&self, shared: &Shared, now: Instant) -> Option<Duration> {
+        let until_due = shared.config.stall_threshold.saturating_sub(self.age(now));
+        (!self.reported).then(|| until_due.saturating_sub(INQUEST).max(COMPUTING))
     }
 
     pub(super) fn report_if_due(&mut self, shared: &Shared, now: Instant) {
-        if self.age(now) >= shared.config.stall_threshold {
-            self.report(shared, now);
+        let until_due = shared.config.stall_threshold.saturating_sub(self.age(now));
+        if !self.reported && until_due <= INQUEST {
+            self.examine(shared, now);
+            if until_due.is_zero() {
+                self.report(shared, now);
+            }
         }
     }
 

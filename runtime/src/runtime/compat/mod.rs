@@ -12,7 +12,6 @@
 mod context;
 mod watch;
 
-use std::cell::Cell;
 use std::io;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
@@ -29,11 +28,6 @@ use crate::os::{self, Cores};
 
 /// One to be stuck in a task, and one to go on.
 const MIN_THREADS: usize = 2;
-
-thread_local! {
-    /// On one of tokio's threads, the id of the runtime that owns it.
-    static OWNER: Cell<Option<usize>> = const { Cell::new(None) };
-}
 
 /// The work that runs on tokio's threads, outside gmp's scheduler: whatever libraries have given to
 /// `tokio::spawn`.
@@ -139,11 +133,6 @@ impl Compat {
     }
 }
 
-/// Whether this is one of the tokio threads of `runtime`.
-pub(super) fn owns_thread(runtime: &Handle) -> bool {
-    OWNER.get() == Some(runtime.id())
-}
-
 fn tokio_builder(
     runtime: &Handle,
     settings: &Builder,
@@ -157,7 +146,7 @@ fn tokio_builder(
             cores.allow_this_thread();
         }
         if let Some(runtime) = owner.upgrade() {
-            OWNER.set(Some(runtime.id()));
+            super::host::claim_thread(&runtime);
             current::enter_for_life(runtime);
         }
     };
