@@ -17,7 +17,6 @@
 
 use std::sync::atomic::compiler_fence;
 
-use crate::Os;
 use crate::context;
 use crate::lease::Lease;
 use crate::machine::{Orders, Start};
@@ -25,6 +24,7 @@ use crate::primitives::atomic::Ordering::SeqCst;
 use crate::primitives::atomic::fence;
 use crate::shared::Shared;
 use crate::threads::NoThread;
+use crate::{EventKind, Os};
 
 /// Whether a hand-off may start a thread beyond `max_threads`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -99,8 +99,10 @@ impl Shared {
             let p = roster.renew(self, id);
             roster.history.entry(id).or_default().handoffs += 1;
             let start = Start::Inheriting(lease.index);
+            let to = recruit.seat.number;
             let summons = roster.summon(recruit, Orders::Run { p, start });
             drop(roster);
+            self.emit(id, holder.number, || EventKind::HandOff { to });
             summons.deliver(self);
             holder.holds(None);
             return Ok(());

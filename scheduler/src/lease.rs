@@ -50,13 +50,15 @@ pub(crate) struct Work {
 const NOTHING: u64 = 0;
 const WAKERS: u64 = u64::MAX;
 
-/// What sysmon asks of a holder, for when its poll returns.
+/// What is asked of a holder, for when its poll returns. Each includes the first.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Nudge {
+    /// See whether polls have to be [watched](crate::insight).
+    Watch = 1,
     /// Polls are slow, so 61 of them take too long: check for events now.
-    Slow = 1,
+    Slow = 2,
     /// The last poll was stuck: run the tasks that events have woken before any backlog.
-    Stuck = 2,
+    Stuck = 3,
 }
 
 /// One stretch of foreign code on one lease. Seeing the same one twice means being stuck.
@@ -91,21 +93,30 @@ impl Lease {
     }
 
     pub(crate) fn nudge(&self, nudge: Nudge) {
-        self.nudge.fetch_max(nudge as u8, Relaxed);
+        // ORDERING: Release, read by `take_nudge`: the holder sees that tracing has begun.
+        self.nudge.fetch_max(nudge as u8, Release);
+    }
+
+    /// Whether sysmon has found the holder slow or stuck.
+    #[inline]
+    pub(crate) fn is_nudged(&self) -> bool {
+        self.nudge.load(Relaxed) > Nudge::Watch as u8
     }
 
     #[inline]
-    pub(crate) fn is_nudged(&self) -> bool {
+    pub(crate) fn has_nudge(&self) -> bool {
         self.nudge.load(Relaxed) != 0
     }
 
     #[inline]
     pub(crate) fn take_nudge(&self) -> Option<Nudge> {
-        if !self.is_nudged() {
+        if !self.has_nudge() {
             return None;
         }
-        let stuck = self.nudge.swap(0, Relaxed) == Nudge::Stuck as u8;
-        Some(if stuck { Nudge::Stuck } else { Nudge::Slow })
+        // ORDERING: Acquire, see `nudge`.
+        let taken = self.nudge.swap(0, Acquire);
+        let all = [Nudge::Watch, Nudge::Slow, Nudge::Stuck];
+        all.into_iter().find(|&nudge| nudge as u8 == taken)
     }
 
     pub(crate) fn plea(&self) -> Option<Urgency> {

@@ -29,6 +29,7 @@ mod context;
 mod driver;
 mod handoff;
 mod idle;
+mod insight;
 #[cfg(loom)]
 pub mod internals;
 mod lease;
@@ -51,6 +52,7 @@ mod threads;
 pub use context::{current_proc, current_task, outside_task};
 pub use driver::{Driver, Reach};
 pub use handoff::{Urgency, blocking};
+pub use insight::{Doing, Event, EventKind, MachineSnapshot, Measure};
 pub use observer::{Observer, Stall, StallKind, TaskInfo};
 pub use os::{Os, OsThread, Role, RunState, Sample, Thread};
 pub use scheduler::{Config, Host, Scheduler};

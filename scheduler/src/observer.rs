@@ -5,9 +5,10 @@ use std::panic::Location;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::Id;
+use crate::{Event, Id, Measure};
 
-/// Receives the scheduler's reports on sysmon's thread, so it must not block or run users' code.
+/// Receives the scheduler's reports on sysmon's thread and the Ms', so it must not block, panic or
+/// run users' code. No lock is held.
 pub trait Observer: Send + Sync + 'static {
     /// A poll has lasted the stall threshold, or has ended sooner after costing a hand-off. Each
     /// poll is reported once.
@@ -15,6 +16,15 @@ pub trait Observer: Send + Sync + 'static {
 
     /// A reported poll has ended; `stall` has its whole duration.
     fn stall_ended(&self, _stall: &Stall) {}
+
+    /// An event has just happened, while the scheduler is [traced](crate::Scheduler::set_traced).
+    fn event(&self, _event: Event) {}
+
+    /// P number `proc` has taken a sample, which stands for `count` like it.
+    fn sampled(&self, _proc: usize, _measure: Measure, _time: Duration, _count: u64) {}
+
+    /// The counters may have moved. Sysmon says so ten times a second, and before it parks.
+    fn progressed(&self) {}
 }
 
 /// Which task something is about.

@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::sync::{Arc, Weak};
 
 use crate::MAX_PROCS;
+use crate::insight::Pace;
 use crate::lease::Lease;
 use crate::primitives::atomic::AtomicUsize;
 use crate::primitives::atomic::Ordering::{Acquire, Release};
@@ -48,6 +49,8 @@ pub(crate) struct Processor {
     pub(crate) queue: Owner,
     /// Tasks left to start before the next look at the global queue. Go counts up, in `schedtick`.
     pub(crate) until_check: Cell<u32>,
+    /// Which of its polls are timed.
+    pub(crate) pace: Pace,
 }
 
 impl Processor {
@@ -60,6 +63,7 @@ impl Processor {
             lease: leases[index].clone(),
             queue,
             until_check: Cell::new(0),
+            pace: Pace::new(),
         }
     }
 

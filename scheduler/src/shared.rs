@@ -31,6 +31,8 @@ pub(crate) struct Shared {
     pub(crate) leases: boxcar::Vec<Arc<Lease>>,
     /// Set once, under the roster's lock; see [`shutdown`](crate::shutdown) for the ordering.
     pub(crate) closed: AtomicBool,
+    /// Whether events are wanted. It guards no data, so loom is spared it.
+    pub(crate) traced: std::sync::atomic::AtomicBool,
 
     /// Spawns by threads that hold no P, each pushed singly, and what rings shed, in parcels.
     pub(crate) spawns: Global,
@@ -65,6 +67,7 @@ impl Shared {
                 reserve: ProcSlot::new(me.clone(), &reserve.lease),
                 leases,
                 closed: AtomicBool::new(false),
+                traced: false.into(),
                 spawns: Global::default(),
                 wakes: Global::default(),
                 demand: CachePadded::default(),

@@ -96,7 +96,8 @@ impl Shared {
     }
 
     fn new_reaper(&self) -> Held<'_> {
-        let mut reaper = Held::new(self, Processor::new(RESERVE, &self.leases));
+        // It is no M, and polls nothing that a trace could show.
+        let mut reaper = Held::new(self, Processor::new(RESERVE, &self.leases), u32::MAX);
         reaper.p.lease.set_revoked(true);
         reaper.reaping = true;
         reaper

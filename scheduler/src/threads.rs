@@ -13,6 +13,7 @@ pub(crate) struct Threads {
     pub(crate) stats: ThreadStats,
     /// Every M's thread that has not been seen to end.
     pub(crate) handles: Vec<Box<dyn Thread>>,
+    next_number: u32,
 }
 
 /// Why there is no new M.
@@ -28,7 +29,7 @@ const EXIT_CHECK: Duration = Duration::from_millis(10);
 impl Shared {
     /// Starts one more M, as a spare.
     pub(crate) fn add_machine(&self, urgency: Urgency) -> Result<(), NoThread> {
-        {
+        let number = {
             let mut roster = self.roster.lock();
             let threads = &mut roster.threads.stats;
             if self.is_closed() {
@@ -40,9 +41,11 @@ impl Shared {
                 return Err(NoThread::AtCap);
             }
             threads.live += 1;
-        }
+            let next = &mut roster.threads.next_number;
+            std::mem::replace(next, next.wrapping_add(1))
+        };
 
-        let seat = Arc::new(Seat::default());
+        let seat = Arc::new(Seat::new(number));
         let shared = self.me.upgrade().expect("the caller has a reference");
         let its_seat = seat.clone();
         let body = Box::new(move || machine::main(&shared, its_seat));

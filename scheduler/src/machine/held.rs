@@ -6,6 +6,7 @@ use std::cell::Cell;
 
 use crate::context::Restore;
 use crate::handoff::Barrier;
+use crate::insight::{Watcher, Weight, sample_wake};
 use crate::lease::Lease;
 use crate::primitives::atomic::Ordering::SeqCst;
 use crate::primitives::atomic::fence;
@@ -26,6 +27,7 @@ pub(crate) struct Held<'a> {
     route: Cell<Route>,
     /// The last task that was put in `runnext`.
     last_next: Cell<Option<Id>>,
+    pub(crate) watcher: Watcher,
 }
 
 /// Where the tasks go that this M wakes.
@@ -33,6 +35,8 @@ pub(crate) struct Held<'a> {
 pub(super) enum Route {
     /// To `runnext`: the waker is a task, and has probably left it something in the cache.
     Next,
+    /// The same, during a poll that is being timed.
+    Sampled(Weight),
     /// To the back of the ring, so that events keep their order.
     Back,
     /// To the global queue of wakes, as the ring may hold a long backlog.
@@ -40,7 +44,7 @@ pub(super) enum Route {
 }
 
 impl<'a> Held<'a> {
-    pub(crate) fn new(shared: &'a Shared, p: Processor) -> Self {
+    pub(crate) fn new(shared: &'a Shared, p: Processor, machine: u32) -> Self {
         Self {
             shared,
             live: &shared.slot(p.id).live,
@@ -49,6 +53,7 @@ impl<'a> Held<'a> {
             reaping: false,
             route: Cell::new(Route::Next),
             last_next: Cell::new(None),
+            watcher: Watcher::new(machine),
         }
     }
 
@@ -71,8 +76,12 @@ impl<'a> Held<'a> {
 
     /// Gives `task` one turn, and queues it behind the ring if it wants another.
     #[inline(always)]
-    pub(super) fn run(&self, task: Runnable) {
-        match self.turn(task) {
+    pub(super) fn run<const WATCHED: bool>(&self, task: Runnable) {
+        let again = match WATCHED {
+            true => self.watched_turn(task),
+            false => self.turn(task),
+        };
+        match again {
             None => {}
             Some((task, Again::Woken)) if self.lease().is_revoked() => {
                 self.shared.push_global(Origin::Wake, task);
@@ -83,7 +92,7 @@ impl<'a> Held<'a> {
 
     /// Gives a turn to a task that has overtaken the ring, and must not end up behind it.
     pub(super) fn run_ahead(&self, task: Runnable) {
-        if let Some((task, _)) = self.turn(task) {
+        if let Some((task, _)) = self.watched_turn(task) {
             self.shared.push_global(Origin::Wake, task);
         }
     }
@@ -93,6 +102,23 @@ impl<'a> Held<'a> {
         self.lease().begin_task(&task);
         self.counters().polls.add(1);
         task.run(self.live)
+    }
+
+    /// A turn that is traced or timed, if either is called for.
+    #[inline(never)]
+    fn watched_turn(&self, task: Runnable) -> Option<(Runnable, Again)> {
+        let timed = self.before_poll(&task);
+        if let Some(timed) = &timed {
+            self.route.set(Route::Sampled(timed.weight));
+        }
+        let again = self.turn(task);
+        if let Some(timed) = timed {
+            self.route.set(Route::Next);
+            let weight = timed.weight;
+            self.after_poll(timed);
+            (again.iter()).for_each(|(task, _)| sample_wake(task, weight));
+        }
+        again
     }
 
     /// Adds to the back of the ring, and wakes nobody.
@@ -114,9 +140,27 @@ impl<'a> Held<'a> {
     pub(crate) fn push_woken(&self, task: Runnable) {
         match self.route.get() {
             Route::Next => self.push_next(task, Origin::Wake),
+            route => self.push_along(route, task),
+        }
+    }
+
+    #[inline(never)]
+    fn push_along(&self, route: Route, task: Runnable) {
+        self.sample_wake(&task);
+        match route {
+            Route::Next | Route::Sampled(_) => self.push_next(task, Origin::Wake),
             // The first is this M's own to run; `poll_driver` looks at how many there are.
             Route::Back => self.append(task),
             Route::Global => self.shared.push_global(Origin::Wake, task),
+        }
+    }
+
+    #[inline]
+    fn sample_wake(&self, task: &Runnable) {
+        match self.route.get() {
+            Route::Next => {}
+            Route::Sampled(weight) => sample_wake(task, weight),
+            Route::Back | Route::Global => sample_wake(task, Weight::ONE),
         }
     }
 
@@ -128,6 +172,7 @@ impl<'a> Held<'a> {
     #[inline]
     pub(crate) fn push_joiner(&self, task: Runnable) {
         if self.last_next.get() == Some(task.id()) && self.p.queue.ring().waiting() > 0 {
+            self.sample_wake(&task);
             self.push_back(task);
             self.settle(Origin::Wake);
         } else {
@@ -226,6 +271,7 @@ impl<'a> Held<'a> {
     pub(super) fn poll_driver(&self, reach: Reach, route: Route) {
         let _route = Restore::replace(&self.route, route);
         let room = self.p.queue.room();
+        self.pause_polls();
         self.lease().begin_wakers();
         contain_panic(|| self.shared.host.driver.poll(self.p.id, reach, room));
         self.lease().rest();

@@ -18,6 +18,8 @@ use crate::{OsThread, Sample, context};
 /// An M as other threads see it.
 #[derive(Default)]
 pub(crate) struct Seat {
+    /// What dumps and traces call it.
+    pub(crate) number: u32,
     pub(crate) orders: Bell<Orders>,
     thread: OnceLock<Box<dyn OsThread>>,
 }
@@ -39,6 +41,13 @@ pub(crate) enum Start {
 }
 
 impl Seat {
+    pub(crate) fn new(number: u32) -> Self {
+        Self {
+            number,
+            ..Self::default()
+        }
+    }
+
     pub(crate) fn sample(&self) -> Sample {
         (self.thread.get()).map_or_else(Sample::default, |thread| thread.sample())
     }
@@ -71,7 +80,7 @@ pub(crate) fn main(shared: &Shared, seat: Arc<Seat>) {
     while let Orders::Run { p, start } = orders {
         seat.holds(Some(p.id));
         searcher.woken(start);
-        let held = Held::new(shared, p);
+        let held = Held::new(shared, p, seat.number);
         context::with(|context| context.holding(&held, || work::run(&held, start, &mut searcher)));
         let p = held.p;
         if p.lease.is_revoked() {

@@ -11,13 +11,13 @@ use rand::{Rng, SeedableRng};
 
 use super::held::Route;
 use super::{Held, Start};
-use crate::Reach;
 use crate::lease::Lease;
 use crate::primitives::MODEL;
 use crate::processor::RESERVE;
 use crate::queue::{CAPACITY, Glance, Victims};
 use crate::shared::{Origin, Shared};
 use crate::task::Runnable;
+use crate::{EventKind, Reach};
 
 /// How long a task must have waited before it is stolen. Go waits as long for `runnext`.
 const MIN_PATIENCE: Duration = Duration::from_micros(3);
@@ -92,10 +92,14 @@ impl Searcher {
 
     /// Finds a task to run now, and perhaps more for the ring.
     pub(super) fn find_work(&mut self, held: &Held<'_>) -> Option<Runnable> {
+        held.pause_polls();
         held.lease().rest();
         let found = self.nearby(held).or_else(|| self.spin(held));
         if found.is_none() {
             held.counters().parks.add(1);
+            if !held.lease().is_revoked() {
+                held.emit(|| EventKind::Park);
+            }
         } else if std::mem::take(&mut self.spinning) {
             held.shared.stop_spinning();
         }
@@ -187,6 +191,10 @@ impl Searcher {
         };
         held.counters().steals.add(1);
         held.counters().stolen_tasks.add(count);
+        held.emit(|| EventKind::Steal {
+            victim: held.shared.proc_on(victim.index),
+            tasks: count as u32,
+        });
         held.gained(count - 1);
         self.stole_at = Some(Instant::now());
         Loot::Task(task)

@@ -26,6 +26,8 @@ pub(super) fn run(held: &Held<'_>, start: Start, searcher: &mut Searcher) {
         streak: 0,
         hurried: 0,
     };
+    held.resume_sampling();
+    work.look_ahead();
     let mut found = match start {
         Start::Spinning => work.search(searcher),
         Start::Polling => {
@@ -37,6 +39,7 @@ pub(super) fn run(held: &Held<'_>, start: Start, searcher: &mut Searcher) {
     while let Flow::Continue = found {
         found = work.step(searcher);
     }
+    held.pause_polls();
     held.lease().rest();
     held.flush(Origin::Spawn);
 }
@@ -63,12 +66,42 @@ impl Work<'_> {
         if held.lease().is_revoked() {
             return Flow::GiveUp;
         }
-        if let Some(nudge) = held.lease().take_nudge() {
-            self.heed(nudge);
-            if held.lease().is_revoked() {
-                return Flow::GiveUp;
+        match held.lease().has_nudge() {
+            true => self.watched_steps(searcher),
+            false => self.advance::<false>(searcher),
+        }
+    }
+
+    /// Runs tasks until the polls up to the next check need no watching.
+    #[inline(never)]
+    fn watched_steps(&mut self, searcher: &mut Searcher) -> Flow {
+        let held = self.held;
+        loop {
+            if let Some(nudge) = held.lease().take_nudge() {
+                self.heed(nudge);
+                if held.lease().is_revoked() {
+                    return Flow::GiveUp;
+                }
+            }
+            let flow = self.advance::<true>(searcher);
+            let over = matches!(flow, Flow::GiveUp) || held.lease().is_revoked();
+            if over || !held.is_watched_within(held.p.until_check.get()) {
+                return flow;
             }
         }
+    }
+
+    /// Leaves the fast path if a poll up to the next check has to be watched.
+    #[inline]
+    fn look_ahead(&self) {
+        if self.held.is_watched_within(CHECK_INTERVAL) {
+            self.held.lease().nudge(Nudge::Watch);
+        }
+    }
+
+    #[inline(always)]
+    fn advance<const WATCHED: bool>(&mut self, searcher: &mut Searcher) -> Flow {
+        let held = self.held;
         let mut task = None;
         if held.p.until_check.get() == 0 {
             if held.p.is_reserve() && !held.shared.demand.load().is_reserve_open() {
@@ -78,16 +111,17 @@ impl Work<'_> {
             if task.is_none() && held.lease().is_revoked() {
                 return Flow::GiveUp;
             }
+            self.look_ahead();
         }
         match task.or_else(|| self.pop()) {
-            Some(task) => self.run(task),
+            Some(task) => self.run::<WATCHED>(task),
             None => return self.search(searcher),
         }
         Flow::Continue
     }
 
     #[inline(always)]
-    fn run(&mut self, task: Runnable) {
+    fn run<const WATCHED: bool>(&mut self, task: Runnable) {
         let until_check = &self.held.p.until_check;
         until_check.set(
             until_check
@@ -95,7 +129,7 @@ impl Work<'_> {
                 .checked_sub(1)
                 .unwrap_or(CHECK_INTERVAL - 1),
         );
-        self.held.run(task);
+        self.held.run::<WATCHED>(task);
     }
 
     #[inline(always)]
@@ -128,7 +162,7 @@ impl Work<'_> {
     fn search(&mut self, searcher: &mut Searcher) -> Flow {
         self.streak = 0;
         match searcher.find_work(self.held) {
-            Some(task) => self.run(task),
+            Some(task) => self.run::<true>(task),
             None => return Flow::GiveUp,
         }
         Flow::Continue
@@ -181,7 +215,11 @@ impl Work<'_> {
 
     #[cold]
     fn heed(&mut self, nudge: Nudge) {
+        if nudge != Nudge::Watch {
+            self.held.resume_sampling();
+        }
         match nudge {
+            Nudge::Watch => {}
             Nudge::Slow if self.hurried == 0 => self.held.p.until_check.set(0),
             Nudge::Slow => self.serve_wakes(),
             Nudge::Stuck => self.hurry(),
@@ -210,7 +248,7 @@ impl Work<'_> {
                 return;
             }
             match ring.pop_next() {
-                Some(follow_up) => held.run(follow_up),
+                Some(follow_up) => held.run::<true>(follow_up),
                 None => match held.take_one(wakes) {
                     Some(task) => held.run_ahead(task),
                     None => return,

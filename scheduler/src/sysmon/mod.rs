@@ -38,6 +38,8 @@ const FLOWING_POLLS: u32 = 8;
 /// How long the reserve P stays open after every P was last seen stuck.
 const RESERVE_LINGER: Duration = Duration::from_millis(10);
 
+/// How often the observer is told to read the counters.
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
 const CHORE_INTERVAL: Duration = Duration::from_secs(1);
 /// Batches of free task cells given back per tick: about 100 µs of work.
 const TRIM_STEP: usize = 32;
@@ -53,6 +55,7 @@ pub(crate) fn main(shared: &Shared) {
         reserve_until: now,
         expire_at: now,
         trim_at: now,
+        progress_at: now,
     };
     let mut watches = Watches::default();
     let mut trimmer = memory::Trimmer::new();
@@ -80,6 +83,7 @@ struct Sysmon<'a> {
     reserve_until: Instant,
     expire_at: Instant,
     trim_at: Instant,
+    progress_at: Instant,
 }
 
 #[derive(Default)]
@@ -268,6 +272,10 @@ impl Sysmon<'_> {
             let next = self.shared.expire_machines(now).unwrap_or(keep_alive);
             self.expire_at = now + next.min(CHORE_INTERVAL);
         }
+        if self.progress_at <= now {
+            self.progress_at = now + PROGRESS_INTERVAL;
+            self.shared.host.observer.progressed();
+        }
         if self.trim_at <= now && memory::is_hoarding() && memory::trim(TRIM_STEP) {
             self.trim_at = now + CHORE_INTERVAL;
         }
@@ -294,6 +302,7 @@ impl Sysmon<'_> {
         }
         roster.sysmon_parked = true;
         drop(roster);
+        shared.host.observer.progressed();
         let expire_in = shared.expire_machines(self.now);
         let trim_in = memory::is_hoarding().then(|| self.trim_at.duration_since(self.now));
         let report_in = self.retaker.next_report(self.now);

@@ -8,6 +8,7 @@ use std::task::{Context, Poll, Waker};
 
 use super::state::State;
 use super::{Id, JoinError, JoinHandle, LiveList, Runnable, contain_panic, memory};
+use crate::insight::Stamp;
 use crate::primitives::UnsafeCell;
 
 /// The part of a task that is the same for every future. See the [module's rules](super).
@@ -19,7 +20,9 @@ pub(crate) struct Header {
     /// The live list that the task has joined, if any.
     pub(super) home: UnsafeCell<Option<NonNull<LiveList>>>,
     /// Its place in that list.
-    pub(super) place: UnsafeCell<usize>,
+    pub(super) place: UnsafeCell<u32>,
+    /// When it was woken, if that wake is being timed.
+    pub(super) stamp: UnsafeCell<Option<Stamp>>,
     pub(super) join_waker: UnsafeCell<Option<Waker>>,
 }
 
@@ -65,6 +68,7 @@ where
         site,
         home: UnsafeCell::new(None),
         place: UnsafeCell::new(0),
+        stamp: UnsafeCell::new(None),
         join_waker: UnsafeCell::new(None),
     };
     // SAFETY: the block fits a `Cell<F>`, and both fields are written before any is read. The new

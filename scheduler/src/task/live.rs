@@ -12,6 +12,7 @@ use std::ptr::NonNull;
 use std::sync::{Arc, Weak};
 
 use super::{Header, Id, Runnable, TaskRef};
+use crate::TaskInfo;
 use crate::primitives::Mutex;
 use crate::shared::Shared;
 
@@ -26,10 +27,17 @@ struct Tasks {
     /// Each task knows its place here. A place that is in `vacant` holds a stale pointer: leaving
     /// does not touch this table, which is large and cold when it matters.
     places: Vec<NonNull<Header>>,
-    vacant: Vec<usize>,
+    vacant: Vec<u32>,
+    /// This many of `vacant`, from the start, have had their stale pointer replaced by [`ERASED`].
+    erased: usize,
     names: HashMap<Id, Arc<str>>,
     closed: bool,
 }
+
+const ERASED: NonNull<Header> = NonNull::dangling();
+
+/// How many places a visitor deals with each time that it has the lock: some tens of microseconds.
+const VISIT_STEP: usize = 512;
 
 // SAFETY: the pointers lead only to headers, which any thread may use.
 unsafe impl Send for Tasks {}
@@ -47,6 +55,7 @@ fn is_sparse(len: usize, capacity: usize) -> bool {
 /// The caller must hold the lock of the list that `task` is in.
 #[inline]
 unsafe fn set_place(task: NonNull<Header>, place: usize) {
+    let place = u32::try_from(place).expect("a P has fewer than 2^32 tasks");
     // SAFETY: a listed task is [kept], and [list-owns-place].
     unsafe { task.as_ref().place.with_mut(|own| *own = place) }
 }
@@ -56,8 +65,9 @@ impl Tasks {
     fn compact(&mut self) -> &[NonNull<Header>] {
         let mut listed = vec![true; self.places.len()];
         for place in std::mem::take(&mut self.vacant) {
-            listed[place] = false;
+            listed[place as usize] = false;
         }
+        self.erased = 0;
         let mut listed = listed.into_iter();
         self.places.retain(|_| listed.next() == Some(true));
         self.places.shrink_to_fit();
@@ -66,6 +76,15 @@ impl Tasks {
             unsafe { set_place(task, place) };
         }
         &self.places
+    }
+
+    /// Erases some stale pointers, and says whether none is left.
+    fn erase_stale(&mut self) -> bool {
+        for &place in self.vacant[self.erased..].iter().take(8 * VISIT_STEP) {
+            self.places[place as usize] = ERASED;
+            self.erased += 1;
+        }
+        self.erased == self.vacant.len()
     }
 }
 
@@ -90,7 +109,8 @@ impl LiveList {
         if let Some(name) = name {
             tasks.names.insert(task.id(), name);
         }
-        let place = tasks.vacant.pop().unwrap_or(tasks.places.len());
+        let place = (tasks.vacant.pop()).map_or(tasks.places.len(), |place| place as usize);
+        tasks.erased = tasks.erased.min(tasks.vacant.len());
         match tasks.places.get_mut(place) {
             Some(stale) => *stale = task.as_raw(),
             None => tasks.places.push(task.as_raw()),
@@ -127,6 +147,34 @@ impl LiveList {
         // SAFETY: a listed task is [kept].
         let counted = |&task| unsafe { TaskRef::new(task) };
         tasks.compact().iter().map(counted).collect()
+    }
+
+    /// See [`Scheduler::visit_tasks`](crate::Scheduler::visit_tasks). It goes from the last place
+    /// to the first, because `compact` only ever moves a task that way.
+    pub(crate) fn visit(&self, mut visit: impl FnMut(TaskInfo, bool)) {
+        let mut found = Vec::with_capacity(VISIT_STEP);
+        let mut end = usize::MAX;
+        while end > 0 {
+            let mut tasks = self.tasks.lock();
+            if tasks.erase_stale() {
+                end = end.min(tasks.places.len());
+                let step = end.saturating_sub(VISIT_STEP)..end;
+                end = step.start;
+                for task in tasks.places[step].iter().filter(|&&task| task != ERASED) {
+                    // SAFETY: no pointer is stale, and a listed task is [kept].
+                    let task = unsafe { task.as_ref() };
+                    let name = task.state.is_named().then(|| tasks.names.get(&task.id));
+                    let info = TaskInfo {
+                        id: task.id,
+                        name: name.flatten().cloned(),
+                        spawned_at: task.site,
+                    };
+                    found.push((info, task.state.is_parked()));
+                }
+            }
+            drop(tasks);
+            (found.drain(..)).for_each(|(task, parked)| visit(task, parked));
+        }
     }
 
     pub(crate) fn name_of(&self, task: Id) -> Option<Arc<str>> {

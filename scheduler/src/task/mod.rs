@@ -13,7 +13,7 @@
 //!
 //! - **\[kept\]** A task is freed only once it is done and none of the above remains.
 //! - **\[active-owns-stage\]** Until `DONE`, only the holder of `ACTIVE` touches the stage (the
-//!   future, then its output) and the `home` field.
+//!   future, then its output) and the `home` and `stamp` fields.
 //! - **\[handle-owns-output\]** From `DONE` on, the stage is the `JoinHandle`'s if there was one at
 //!   that moment. If not, it stays with the holder of `ACTIVE`, who drops the output.
 //! - **\[waker-bit\]** The join waker is the `JoinHandle`'s while `JOIN_WAKER` is clear. While it

@@ -9,9 +9,10 @@ use std::task::{Context, Poll};
 
 use super::state::{AfterDone, AfterPending, Turn};
 use super::{Header, Id, LiveList, cell, waker};
-use crate::context;
+use crate::insight::{Stamp, Weight, sample_wake};
 use crate::machine::Held;
 use crate::shared::Origin;
+use crate::{TaskInfo, context};
 
 /// A task that is queued or running: the `ACTIVE` bit as a value. Dropping it cancels the task.
 pub struct Runnable(NonNull<Header>);
@@ -62,6 +63,23 @@ impl Runnable {
         self.header().site
     }
 
+    #[inline]
+    pub(crate) fn info(&self) -> TaskInfo {
+        let home = self.header().state.is_named().then(|| self.home());
+        TaskInfo {
+            id: self.id(),
+            name: home.flatten().and_then(|home| home.name_of(self.id())),
+            spawned_at: self.site(),
+        }
+    }
+
+    /// Has the wait for the task's next turn timed.
+    pub(crate) fn stamp(&self, stamp: Stamp) {
+        // SAFETY: [active-owns-stage]
+        (self.header().stamp).with_mut(|own| unsafe { *own = Some(stamp) });
+        self.header().state.notify();
+    }
+
     /// The live list that the task has joined.
     #[inline]
     pub(super) fn home(&self) -> Option<&LiveList> {
@@ -74,9 +92,11 @@ impl Runnable {
     #[inline(always)]
     #[must_use]
     pub(crate) fn run(self, live: &LiveList) -> Option<(Self, Again)> {
-        let Turn::Poll = self.header().state.begin_turn() else {
-            return None;
-        };
+        match self.header().state.begin_turn() {
+            Turn::Poll => {}
+            Turn::Notified => self.read_stamp(),
+            Turn::Cancel => return None,
+        }
         // Nothing below unwinds; this only spares the compiler the clean-up paths.
         let task = ManuallyDrop::new(self);
         // SAFETY: the count is put right below, and `poll` catches every panic.
@@ -94,9 +114,21 @@ impl Runnable {
         None
     }
 
+    #[inline(always)]
+    fn read_stamp(&self) {
+        #[cold]
+        fn report(stamp: Stamp) {
+            context::with_held(|held| held.map(|held| held.stamped_task_runs(stamp)));
+        }
+        // SAFETY: [active-owns-stage]
+        if let Some(stamp) = self.header().stamp.with_mut(|own| unsafe { (*own).take() }) {
+            report(stamp);
+        }
+    }
+
     /// Runs a task whose first poll finishes it, anywhere.
     pub(super) fn run_once(self) {
-        if let Turn::Poll = self.header().state.begin_turn()
+        if let Turn::Poll | Turn::Notified = self.header().state.begin_turn()
             && self.nested(|| self.poll()).is_ready()
         {
             self.finish();
@@ -137,6 +169,7 @@ impl Runnable {
 
     /// Lists the task under `name` before its first turn. After shutdown this cancels it.
     pub(crate) fn named(self, live: &LiveList, name: Arc<str>) -> Option<Self> {
+        self.header().state.set_named();
         live.insert(&self, Some(name)).ok().map(|()| self)
     }
 
@@ -156,6 +189,7 @@ impl Runnable {
                 _ => {
                     // Once queued, the task may finish and the scheduler stop during the push.
                     let shared = home.upgrade().expect("a scheduler outlives its tasks");
+                    sample_wake(&self, Weight::ONE);
                     shared.push_global(Origin::Wake, self);
                 }
             }

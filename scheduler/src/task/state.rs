@@ -26,8 +26,10 @@ const CANCELLED: usize = 1 << 2;
 const DONE: usize = 1 << 3;
 const HANDLE: usize = 1 << 4;
 const JOIN_WAKER: usize = 1 << 5;
+/// Its live list has a name for it.
+const NAMED: usize = 1 << 6;
 /// One counted reference. The count takes all the remaining bits.
-const REF: usize = 1 << 6;
+const REF: usize = 1 << 7;
 
 /// The bits that keep a finished task allocated.
 const OWNERS: usize = ACTIVE | HANDLE | !(REF - 1);
@@ -38,6 +40,8 @@ pub(super) struct State(AtomicUsize);
 #[must_use]
 pub(super) enum Turn {
     Poll,
+    /// Poll too, but it was notified, as a task with a stamp always is.
+    Notified,
     Cancel,
 }
 
@@ -108,6 +112,24 @@ impl State {
         self.load() & DONE != 0
     }
 
+    pub(super) fn is_parked(&self) -> bool {
+        self.load() & (ACTIVE | DONE) == 0
+    }
+
+    #[inline]
+    pub(super) fn is_named(&self) -> bool {
+        self.load() & NAMED != 0
+    }
+
+    pub(super) fn set_named(&self) {
+        self.0.fetch_or(NAMED, AcqRel);
+    }
+
+    /// For the holder of `ACTIVE`, between turns: makes the next one begin as `Notified`.
+    pub(super) fn notify(&self) {
+        self.0.fetch_or(NOTIFIED, AcqRel);
+    }
+
     #[inline]
     pub(super) fn begin_turn(&self) -> Turn {
         let state = self.load();
@@ -116,7 +138,7 @@ impl State {
         }
         // The poll that follows answers every wake so far.
         match self.0.fetch_and(!NOTIFIED, AcqRel) & CANCELLED {
-            0 => Turn::Poll,
+            0 => Turn::Notified,
             _ => Turn::Cancel,
         }
     }
