@@ -32,6 +32,8 @@ mod driver;
 mod lock;
 mod os;
 
+pub mod diagnostics;
+
 pub mod fs;
 
 #[cfg(feature = "hyper")]

@@ -3,6 +3,7 @@
 pub mod channels;
 #[cfg(feature = "services")]
 pub mod compat;
+pub mod diagnostics;
 pub mod fs;
 pub mod handoff;
 #[cfg(feature = "services")]
@@ -27,6 +28,7 @@ const FAMILIES: &[Family] = &[
     ("fs", fs::workloads),
     ("time", time::workloads),
     ("pools", pools::workloads),
+    ("diagnostics", diagnostics::workloads),
     #[cfg(feature = "services")]
     ("http", http::workloads),
     #[cfg(feature = "services")]

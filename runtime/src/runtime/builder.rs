@@ -7,8 +7,8 @@ use std::{fmt, io};
 use gmp_scheduler::Config;
 
 use super::host::ThreadSettings;
-use super::stalls::StallCallback;
 use super::{Handle, Runtime, Stall, procs};
+use crate::diagnostics::{Diagnostics, StallCallback};
 
 /// Builds a [`Runtime`]. Every setting has a default, and timers and sockets need no enabling.
 ///
@@ -122,7 +122,8 @@ impl Builder {
     }
 
     /// Calls `report` once for each poll that lasts the [threshold](Self::stall_threshold), while
-    /// it is still stuck, and at the end of a shorter one that cost a hand-off.
+    /// it is still stuck, and at the end of a shorter one that cost a hand-off. This takes the
+    /// place of the rate-limited warnings that otherwise go to `tracing`.
     ///
     /// It runs on a thread of its own, so it may be slow or panic. While 1,024 reports are waiting
     /// for it, further ones are dropped.
@@ -156,7 +157,8 @@ impl Builder {
     /// Starts a runtime.
     ///
     /// # Errors
-    /// If a setting or `GMP_MAXPROCS` is invalid, or the system refuses a thread or the poller.
+    /// If a setting, `GMP_MAXPROCS` or `GMP_SCHEDTRACE` is invalid, `GMP_TRACE` cannot be written, or
+    /// the system refuses a thread or the poller.
     pub fn build(&mut self) -> io::Result<Runtime> {
         let procs = match self.procs {
             Some(procs) => procs::checked("Builder::procs", procs)?,
@@ -175,6 +177,7 @@ impl Builder {
             crate::time::pause();
         }
         runtime.handle().scheduler().start(procs)?;
+        Diagnostics::follow_environment(runtime.handle())?;
         Ok(runtime)
     }
 }

@@ -7,8 +7,8 @@ use std::{fmt, io};
 use gmp_scheduler::{Config, Scheduler};
 
 use super::host::Host;
-use super::stalls::StallReporter;
 use super::{Builder, EnterGuard, Stats, TryCurrentError, block_on, current, procs};
+use crate::diagnostics::Diagnostics;
 use crate::driver::Driver;
 use crate::net::Reactor;
 use crate::os::{self, Cores};
@@ -29,7 +29,7 @@ struct Inner {
     scheduler: Scheduler,
     driver: Arc<Driver>,
     blocking: BlockingPool,
-    stalls: Arc<StallReporter>,
+    diagnostics: Arc<Diagnostics>,
     is_default: bool,
     /// Set before the scheduler starts.
     #[cfg(feature = "tokio-compat")]
@@ -158,10 +158,8 @@ impl Handle {
             let runtime = WeakHandle(runtime.clone());
             let pausable = (!settings.is_default).then(|| runtime.clone());
             let driver = Arc::new(Driver::new(procs, reactor, pausable));
-            let stalls = Arc::new(StallReporter::new(
-                runtime.clone(),
-                settings.on_stall.clone(),
-            ));
+            let diagnostics =
+                Arc::new(Diagnostics::new(runtime.clone(), settings.on_stall.clone()));
             let blocking = BlockingPool::new(
                 runtime.clone(),
                 (settings.max_blocking_threads).unwrap_or(MAX_BLOCKING_THREADS),
@@ -170,7 +168,7 @@ impl Handle {
             );
             let host = gmp_scheduler::Host {
                 driver: driver.clone(),
-                observer: stalls.clone(),
+                observer: diagnostics.clone(),
                 os: Arc::new(Host {
                     runtime,
                     threads: settings.threads.clone(),
@@ -181,7 +179,7 @@ impl Handle {
                 scheduler: Scheduler::new(config, host),
                 driver,
                 blocking,
-                stalls,
+                diagnostics,
                 is_default: settings.is_default,
                 #[cfg(feature = "tokio-compat")]
                 compat: std::sync::OnceLock::new(),
@@ -230,8 +228,8 @@ impl Handle {
         Arc::as_ptr(&self.0).addr()
     }
 
-    pub(super) fn stalls(&self) -> &StallReporter {
-        &self.0.stalls
+    pub(crate) fn diagnostics(&self) -> &Diagnostics {
+        &self.0.diagnostics
     }
 
     #[cfg(feature = "tokio-compat")]

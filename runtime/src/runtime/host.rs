@@ -19,7 +19,7 @@ thread_local! {
 }
 
 /// Marks the calling thread as one that the shutdown of `runtime` waits for.
-pub(super) fn claim_thread(runtime: &Handle) {
+pub(crate) fn claim_thread(runtime: &Handle) {
     OWNER.set(Some(runtime.id()));
 }
 

@@ -25,7 +25,6 @@ mod handle;
 mod host;
 mod owner;
 mod procs;
-mod stalls;
 mod stats;
 
 pub use builder::Builder;
@@ -35,6 +34,6 @@ pub use current::{EnterGuard, TryCurrentError};
 pub use gmp_scheduler::{ProcStats, Stall, StallKind, TaskInfo, ThreadStats};
 pub use handle::Handle;
 pub(crate) use handle::WeakHandle;
-pub(crate) use host::ThreadSettings;
+pub(crate) use host::{ThreadSettings, claim_thread};
 pub use owner::{Runtime, ShutdownReport};
 pub use stats::Stats;

@@ -107,7 +107,7 @@ impl Runtime {
             // After the tasks: dropping one may release a blocking job, or start a last one.
             let blocking_ended = runtime.blocking().shutdown(deadline);
             let blocking = runtime.blocking_stats();
-            runtime.stalls().stop(left());
+            runtime.diagnostics().stop(deadline);
             ShutdownReport {
                 unfinished: !(tokio_ended && blocking_ended && matches!(stopped, Stopped::Fully)),
                 stuck: match stopped {

@@ -1,6 +1,7 @@
 //! A snapshot of a whole runtime.
 
 use super::{Handle, ProcStats, ThreadStats};
+use crate::diagnostics::{Histogram, Rates, StallSite};
 
 /// What [`Handle::stats`] returns. The figures are read one after another while the runtime runs,
 /// so they add up exactly only when it is idle.
@@ -19,6 +20,16 @@ pub struct Stats {
     pub idle_procs: usize,
     /// The threads that run tasks.
     pub threads: ThreadStats,
+    /// Spawns, polls and the like per second, of late.
+    pub recent: Rates,
+    /// How long polls have taken.
+    pub poll_time: Histogram,
+    /// How long tasks have waited between a wake, or a yield, and their next poll.
+    pub wake_delay: Histogram,
+    /// Polls that have been reported as [stalls](super::Stall).
+    pub stalls: u64,
+    /// The ten spawn sites whose tasks have spent the most time in stalls, worst first.
+    pub worst_sites: Vec<StallSite>,
     /// What libraries run on tokio's threads. Only with the feature `tokio-compat`.
     #[cfg(feature = "tokio-compat")]
     pub tokio: super::TokioStats,
@@ -28,7 +39,14 @@ pub struct Stats {
 impl Stats {
     pub(super) fn of(runtime: &Handle) -> Self {
         let scheduler = runtime.scheduler().stats();
+        let diagnostics = runtime.diagnostics();
+        let (stalls, worst_sites) = diagnostics.sites.read();
         Self {
+            recent: diagnostics.rates.read(&scheduler),
+            poll_time: diagnostics.poll_time.read(),
+            wake_delay: diagnostics.wake_delay.read(),
+            stalls,
+            worst_sites,
             total: scheduler.total(),
             procs: scheduler.procs,
             other_procs: scheduler.other_procs,

@@ -1,5 +1,7 @@
 //! Looking at a scheduler from outside, with no help from any M.
 
+use std::fmt;
+
 use crate::roster::Poller;
 use crate::{Scheduler, TaskInfo};
 
@@ -28,6 +30,18 @@ pub enum Doing {
     Listening,
     /// Asleep until it is given work.
     Idle,
+}
+
+impl fmt::Display for Doing {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Polling(task) => write!(f, "polling {task}"),
+            Self::Waking => f.write_str("calling wakers"),
+            Self::Searching => f.write_str("looking for work"),
+            Self::Listening => f.write_str("waiting for timers and sockets"),
+            Self::Idle => f.write_str("idle"),
+        }
+    }
 }
 
 impl Scheduler {
