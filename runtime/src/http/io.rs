@@ -1,6 +1,7 @@
 //! Between hyper's I/O traits and tokio's, which are gmp's.
 
 use std::io::{IoSlice, Result};
+use std::mem::MaybeUninit;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
@@ -86,9 +87,28 @@ impl<T: Read> AsyncRead for Io<T> {
     }
 }
 
+/// Writes a short message, such as a head and a small body, in one piece. The copy costs less than
+/// the kernel's longer path for `writev`.
+fn write_for_hyper(
+    stream: Pin<&mut impl AsyncWrite>,
+    cx: &mut Context<'_>,
+    bufs: &[IoSlice<'_>],
+) -> Poll<Result<usize>> {
+    const SHORT: usize = 2048;
+
+    let fits = |left: usize, buf: &IoSlice<'_>| left.checked_sub(buf.len());
+    if bufs.iter().try_fold(SHORT, fits).is_none() {
+        return stream.poll_write_vectored(cx, bufs);
+    }
+    let mut room = [MaybeUninit::uninit(); SHORT];
+    let mut whole = ReadBuf::uninit(&mut room);
+    bufs.iter().for_each(|buf| whole.put_slice(buf));
+    stream.poll_write(cx, whole.filled())
+}
+
 /// The methods of one write trait, by way of `$from`, which has the same ones.
 macro_rules! forward_writes {
-    ($from:ident, $this:ident => $pinned:expr, $shared:expr) => {
+    ($from:ident, $vectored:path, $this:ident => $pinned:expr, $shared:expr) => {
         fn poll_write($this: Pin<&mut Self>, cx: &mut Context<'_>, buf: &[u8]) -> Poll<Result<usize>> {
             $from::poll_write($pinned, cx, buf)
         }
@@ -98,7 +118,7 @@ macro_rules! forward_writes {
             cx: &mut Context<'_>,
             bufs: &[IoSlice<'_>],
         ) -> Poll<Result<usize>> {
-            $from::poll_write_vectored($pinned, cx, bufs)
+            $vectored($pinned, cx, bufs)
         }
 
         fn is_write_vectored(&$this) -> bool {
@@ -116,11 +136,11 @@ macro_rules! forward_writes {
 }
 
 impl<T: AsyncWrite> Write for Io<T> {
-    forward_writes!(AsyncWrite, self => self.project().inner, &self.inner);
+    forward_writes!(AsyncWrite, write_for_hyper, self => self.project().inner, &self.inner);
 }
 
 impl<T: Write> AsyncWrite for Io<T> {
-    forward_writes!(Write, self => self.project().inner, &self.inner);
+    forward_writes!(Write, Write::poll_write_vectored, self => self.project().inner, &self.inner);
 }
 
 macro_rules! hyper_traits {
@@ -136,7 +156,7 @@ macro_rules! hyper_traits {
         }
 
         impl Write for $stream {
-            forward_writes!(AsyncWrite, self => self, self);
+            forward_writes!(AsyncWrite, write_for_hyper, self => self, self);
         }
     };
 }
