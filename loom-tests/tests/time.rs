@@ -2,6 +2,7 @@
 
 extern crate gmp_loom as gmp_scheduler;
 
+#[allow(dead_code, reason = "channels use the rest")]
 #[path = "../../runtime/src/lock.rs"]
 mod lock;
 mod support;

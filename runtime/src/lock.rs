@@ -18,12 +18,12 @@ use gmp_scheduler::primitives::atomic::AtomicBool;
 use gmp_scheduler::primitives::atomic::Ordering::{Acquire, Relaxed, Release};
 use gmp_scheduler::primitives::{MODEL, UnsafeCell, spin_loop};
 
-/// Pauses before a contender's first look; each further look waits twice as long. Every look
-/// takes the cache line from the holder, so a patient contender lets more messages through:
-/// of 8, 32, 128 and 512, this did best on `fan-in-1024` and `fan-out-1024`.
-const FIRST_PAUSES: u32 = 32;
-/// Looks with spinning between them. A holder that outlasts these is probably not running.
-const SPINS: u32 = 4;
+/// Looks with spinning between them, which doubles from one pause. A holder that outlasts these is
+/// probably not running.
+const SPINS: u32 = 9;
+/// The short spins that a patient contender leaves out. Of first waits of 8, 32, 128 and 512
+/// pauses, 32 did best on `fan-in-1024` and `fan-out-1024`.
+const HASTY_SPINS: u32 = 5;
 /// Looks with a yield between them, before the naps begin.
 const YIELDS: u32 = 8;
 /// About the shortest sleep that an operating system grants.
@@ -58,8 +58,20 @@ impl<T> Lock<T> {
     /// Waits for the lock, which this thread must not already hold.
     #[inline(always)]
     pub(crate) fn lock(&self) -> Locked<'_, T> {
+        self.lock_from(0)
+    }
+
+    /// Like [`lock`](Self::lock), where the holder is likely to want it again at once. Every look
+    /// takes the cache line from the holder, so a patient contender lets more work through.
+    #[inline(always)]
+    pub(crate) fn lock_patiently(&self) -> Locked<'_, T> {
+        self.lock_from(HASTY_SPINS)
+    }
+
+    #[inline(always)]
+    fn lock_from(&self, first_look: u32) -> Locked<'_, T> {
         if !try_take(&self.held) {
-            contend(&self.held);
+            contend(&self.held, first_look);
         }
         Locked(self, PhantomData)
     }
@@ -73,12 +85,11 @@ fn try_take(held: &AtomicBool) -> bool {
 }
 
 #[cold]
-fn contend(held: &AtomicBool) {
-    let mut looks = 0_u32;
+fn contend(held: &AtomicBool, mut looks: u32) {
     loop {
         match looks {
             _ if MODEL => spin_loop(),
-            ..SPINS => (0..FIRST_PAUSES << looks).for_each(|_| spin_loop()),
+            ..SPINS => (0..1_u32 << looks).for_each(|_| spin_loop()),
             _ if looks < SPINS + YIELDS => thread::yield_now(),
             _ => thread::sleep(NAP * (1 << (looks - SPINS - YIELDS).min(NAP_DOUBLINGS))),
         }

@@ -32,7 +32,7 @@ impl<S> Monitor<S> {
     #[inline(always)]
     pub fn update<R>(&self, section: impl FnOnce(&mut S, &mut Wakes) -> R) -> R {
         let mut wakes = Wakes::default();
-        let result = section(&mut self.0.lock(), &mut wakes);
+        let result = section(&mut self.0.lock_patiently(), &mut wakes);
         wakes.deliver();
         result
     }
