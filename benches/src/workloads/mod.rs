@@ -10,6 +10,7 @@ pub mod handoff;
 pub mod http;
 pub mod net;
 pub mod pools;
+pub mod ported;
 pub mod scheduler;
 pub mod time;
 pub mod window;
@@ -29,6 +30,7 @@ const FAMILIES: &[Family] = &[
     ("time", time::workloads),
     ("pools", pools::workloads),
     ("diagnostics", diagnostics::workloads),
+    ("ported", ported::workloads),
     #[cfg(feature = "services")]
     ("http", http::workloads),
     #[cfg(feature = "services")]

@@ -1,6 +1,6 @@
 //! Tasks that compute without yielding.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use futures::channel::oneshot;
 
@@ -50,7 +50,7 @@ fn a_batch_of_computations_keeps_threads_a_small_multiple_of_procs() {
     let peak = watchdog(|| {
         let rt = runtime(2);
         let compute = || async {
-            let start = Instant::now();
+            let start = std::time::Instant::now();
             while start.elapsed() < Duration::from_millis(20) {}
         };
         join_all(&rt, (0..200).map(|_| rt.spawn(compute())).collect());

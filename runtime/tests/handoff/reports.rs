@@ -3,11 +3,11 @@
 use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
-use gmp::runtime::{Builder, Runtime, Stall, StallKind};
+use gmp::runtime::{Builder, Runtime, Stall};
 use gmp::task;
 
 use crate::support::{Count, Gate, OnDrop, eventually, watchdog};
-use crate::{Treadmill, blockers, join_all, runtime};
+use crate::{blockers, join_all, runtime};
 
 fn reporting(builder: &mut Builder) -> (Runtime, Receiver<Stall>) {
     let (stalls, received) = mpsc::channel();
@@ -25,7 +25,7 @@ fn stall_of(stalls: &Receiver<Stall>, id: task::Id) -> Stall {
 fn a_report_says_which_task_where_from_how_long_and_why() {
     watchdog(|| {
         let (rt, stalls) = reporting(Builder::new().procs(2));
-        let (gate, treadmill) = (Gate::default(), Treadmill::default());
+        let (gate, treadmill) = (Gate::default(), crate::Treadmill::default());
         let (inside, named) = (gate.clone(), task::Builder::new().name("db \"query\"\n"));
         let line = line!() + 1;
         let blocked = named.spawn_on(async move { inside.pass() }, rt.handle());
@@ -36,7 +36,7 @@ fn a_report_says_which_task_where_from_how_long_and_why() {
             (task.spawned_at.file(), task.spawned_at.line()),
             (file!(), line)
         );
-        assert_eq!(stall.kind, StallKind::Blocked);
+        assert_eq!(stall.kind, gmp::runtime::StallKind::Blocked);
         assert!(stall.duration >= Duration::from_millis(10));
         let text = format!(
             r#"task {} "db \"query\"\n" spawned at {}"#,
@@ -52,7 +52,7 @@ fn a_report_says_which_task_where_from_how_long_and_why() {
         let stall = stall_of(&stalls, rt.spawn(treadmill.run()).id());
         assert_eq!(
             (stall.kind, stall.task.unwrap().name),
-            (StallKind::Computing, None)
+            (gmp::runtime::StallKind::Computing, None)
         );
         drop(treadmill);
         gate.open();
@@ -181,7 +181,7 @@ fn a_report_says_what_the_thread_does_by_then() {
     watchdog(|| {
         let mut builder = Builder::new();
         let (rt, stalls) = reporting(builder.procs(1).stall_threshold(Duration::from_secs(1)));
-        let (gate, treadmill) = (Gate::default(), Treadmill::default());
+        let (gate, treadmill) = (Gate::default(), crate::Treadmill::default());
         let (inside, compute) = (gate.clone(), treadmill.run());
         let task = rt.spawn(async move {
             inside.pass();
@@ -189,7 +189,10 @@ fn a_report_says_what_the_thread_does_by_then() {
         });
         gate.await_arrivals(1);
         rt.spawn(async move { gate.open() });
-        assert_eq!(stall_of(&stalls, task.id()).kind, StallKind::Computing);
+        assert_eq!(
+            stall_of(&stalls, task.id()).kind,
+            gmp::runtime::StallKind::Computing
+        );
     });
 }
 
