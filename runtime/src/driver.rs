@@ -27,7 +27,7 @@ impl Driver {
     pub(crate) fn new(procs: usize, reactor: Reactor, pausable: Option<WeakHandle>) -> Self {
         let waiter = reactor.clone();
         // `set_procs` may add Ps, but those beyond the cores gain nothing by shards of their own.
-        let shards = procs.max(crate::os::parallelism());
+        let shards = procs.max(crate::os::cores_hint());
         Self {
             timers: Timers::new(shards, move || waiter.interrupt()),
             reactor,

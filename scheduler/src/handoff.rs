@@ -19,7 +19,7 @@ use std::sync::atomic::compiler_fence;
 
 use crate::context;
 use crate::lease::Lease;
-use crate::machine::{Orders, Start};
+use crate::machine::{Held, Orders, Start};
 use crate::primitives::atomic::Ordering::SeqCst;
 use crate::primitives::atomic::fence;
 use crate::shared::Shared;
@@ -98,7 +98,11 @@ impl Shared {
             lease.set_revoked(true);
             let p = roster.renew(self, id);
             roster.history.entry(id).or_default().handoffs += 1;
-            let start = Start::Inheriting(lease.index);
+            let is_own = |held: &Held<'_>| std::ptr::eq(&*held.p.lease, lease);
+            let start = Start::Inheriting {
+                lease: lease.index,
+                willingly: context::with_held(|held| held.is_some_and(is_own)),
+            };
             let to = recruit.seat.number;
             let summons = roster.summon(recruit, Orders::Run { p, start });
             drop(roster);

@@ -11,8 +11,8 @@ mod system;
 use std::cell::OnceCell;
 use std::io;
 use std::num::NonZero;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, LazyLock};
 use std::thread::{self, JoinHandle};
 
 use core_affinity::CoreId;
@@ -37,6 +37,12 @@ fn unpinned() -> Option<Arc<Cores>> {
 pub(crate) fn parallelism() -> usize {
     let unpinned = unpinned().map(|cores| cores.parallelism);
     unpinned.unwrap_or_else(|| thread::available_parallelism().map_or(1, NonZero::get))
+}
+
+/// [`parallelism`] as first seen, for choices that only affect speed. Asking reads several files.
+pub(crate) fn cores_hint() -> usize {
+    static CORES: LazyLock<usize> = LazyLock::new(parallelism);
+    *CORES
 }
 
 impl Cores {

@@ -83,17 +83,11 @@ impl Signal {
                 while !self.woken.load(Relaxed) {
                     parker.park();
                 }
-                let wasted = began.elapsed() < spin + 2 * MAX_SPIN && may_spin();
+                let wasted = began.elapsed() < spin + 2 * MAX_SPIN && crate::os::cores_hint() > 1;
                 SPIN.set(if wasted { MAX_SPIN } else { spin / 2 });
             }
         }
         // ORDERING: Acquire, see `wake_by_ref`.
         self.woken.swap(false, Acquire);
     }
-}
-
-fn may_spin() -> bool {
-    static SEVERAL_CORES: std::sync::LazyLock<bool> =
-        std::sync::LazyLock::new(|| crate::os::parallelism() > 1);
-    *SEVERAL_CORES
 }

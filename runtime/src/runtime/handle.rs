@@ -151,7 +151,7 @@ impl Handle {
     pub(super) fn assemble(settings: &Builder, procs: usize) -> io::Result<Self> {
         let reactor = Reactor::new()?;
         let config = Config {
-            spin: os::parallelism() > 1,
+            spin: os::cores_hint() > 1,
             ..settings.scheduler.clone()
         };
         Ok(Self(Arc::new_cyclic(|runtime| {

@@ -23,9 +23,6 @@ use super::shape::{SettingsError, Shape};
 /// So no span of the window less one bucket sees more. A span of the whole window can see twice as
 /// many, if one burst ends a bucket and another comes as that bucket expires.
 ///
-/// A limit of 2²⁰ or more saves time by dating 63 permits in 64 with the
-/// [coarse clock](super::CoarseClock). If that stalls, up to 63 can come free as much too early.
-///
 /// ```
 /// use std::time::Duration;
 /// use gmp::window::RateLimiter;

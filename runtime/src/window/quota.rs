@@ -12,7 +12,7 @@
 //! permits come after any later bucket's mark, so they expire late rather than early.
 //!
 //! A clock that stalls is not safe: it would date a permit early, and so free it early. A rough
-//! reading may therefore refuse, but a grant reads the exact time. See [`VAST`] for the exception.
+//! reading may therefore refuse, but a grant reads the exact time.
 //!
 //! Buckets lie on multiples of their width, as in Sentinel. Counts are modulo 2⁶⁴; only differences
 //! are used, and those are at most the limit.
@@ -29,11 +29,6 @@ use super::shape::Shape;
 /// Spins after a lost race. Two cores that retry at once pass the count's cache line back and forth
 /// for every permit; while one stands back, the other takes several at its uncontended speed.
 const PAUSES: usize = 16;
-
-/// The exact time costs three times the rest of a grant, which only a limit this high lets add up.
-/// From here on it is read once in [`STRIDE`] permits, so a stall can misdate under 0.01% of them.
-const VAST: u64 = 1 << 20;
-const STRIDE: u64 = 64;
 
 /// An edge that every time has passed, so that a clock which is given it must be exact.
 const EXACTLY: u64 = 0;
@@ -87,7 +82,7 @@ impl Quota {
         loop {
             let View { granted, floor, .. } = view;
             if needed <= self.room(view) {
-                if !exact && (self.limit < VAST || permits >= STRIDE - granted % STRIDE) {
+                if !exact {
                     (now, view) = self.present(|_| clock(EXACTLY));
                     exact = true;
                     continue;
@@ -218,11 +213,6 @@ mod tests {
     #[test]
     fn a_stalled_rough_clock_frees_no_permit_early() {
         assert_eq!(counted_after_a_stall(10, 10), 10);
-        assert_eq!(counted_after_a_stall(VAST - 1, 1000), 1000);
-    }
-
-    #[test]
-    fn under_a_vast_limit_it_frees_less_than_a_stride_early() {
-        assert!(counted_after_a_stall(VAST, 1000) > 1000 - STRIDE);
+        assert_eq!(counted_after_a_stall(1 << 40, 1000), 1000);
     }
 }

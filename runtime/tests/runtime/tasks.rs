@@ -59,6 +59,7 @@ fn futures_and_outputs_of_any_size_and_alignment_arrive_whole() {
                 carry::<1950>().await;
                 carry::<1980>().await;
                 carry::<40_000>().await;
+                carry::<70_000>().await;
                 let aligned = gmp::spawn(async {
                     let value = Aligned([1, 2, 3]);
                     yield_now().await;

@@ -37,7 +37,11 @@ pub(crate) enum Start {
     /// Deliver the driver's events.
     Polling,
     /// Take over the tasks of this revoked lease.
-    Inheriting(usize),
+    Inheriting {
+        lease: usize,
+        /// Whether its holder gave it up itself, and so needs no barrier to see the mark.
+        willingly: bool,
+    },
 }
 
 impl Seat {

@@ -34,7 +34,7 @@ pub(super) fn run(held: &Held<'_>, start: Start, searcher: &mut Searcher) {
             held.poll_driver(Reach::Everything, Route::Back);
             Flow::Continue
         }
-        Start::Inheriting(lease) => work.inherit(lease),
+        Start::Inheriting { lease, willingly } => work.inherit(lease, willingly),
     };
     while let Flow::Continue = found {
         found = work.step(searcher);
@@ -258,9 +258,11 @@ impl Work<'_> {
     }
 
     /// T2 and T3 of [`handoff`](crate::handoff).
-    fn inherit(&mut self, lease: usize) -> Flow {
+    fn inherit(&mut self, lease: usize, willingly: bool) -> Flow {
         let held = self.held;
-        held.shared.barrier_after_revoking();
+        if !willingly {
+            held.shared.barrier_after_revoking();
+        }
         let old = &held.shared.leases[lease].ring;
         if let Some(next) = old.pop_next() {
             let displaced = held.p.queue.push_next(next);

@@ -18,12 +18,17 @@ use crate::primitives::{AHEAD, prefetch};
 
 const ENABLED: bool = !cfg!(any(loom, gmp_no_free_lists));
 
-/// Sizes are kept apart in steps of this many bytes, so a block is no larger than its cell.
+/// Small sizes are kept apart in steps of this many bytes, so a block is no larger than its cell.
 const STEP: usize = 8;
-const CLASSES: usize = 256;
+const SMALL: usize = 2 << 10;
+/// Larger ones are rounded up to one of this many sizes between two powers of two.
+const PER_DOUBLING: usize = 16;
+const LARGEST: usize = 128 << 10;
+const CLASSES: usize = Class::of_size(LARGEST).0 + 1;
 /// What `malloc` gives anyway. Cells that need more are not cached.
 const ALIGN: usize = 16;
-/// About how many bytes travel to or from the depot at once. A thread keeps two batches at most.
+/// About how many bytes travel to or from the depot at once, or else one block. A thread keeps two
+/// batches of each size at most.
 const BATCH_BYTES: usize = 16 << 10;
 /// Enough for a burst of half a million small tasks.
 const DEPOT_BYTES: usize = 64 << 20;
@@ -35,16 +40,40 @@ struct Class(usize);
 impl Class {
     #[inline(always)]
     fn of(layout: Layout) -> Option<Self> {
-        let class = layout.size().div_ceil(STEP);
-        (ENABLED && class < CLASSES && layout.align() <= ALIGN).then_some(Self(class))
+        let cached = ENABLED && layout.size() <= LARGEST && layout.align() <= ALIGN;
+        cached.then(|| Self::of_size(layout.size()))
+    }
+
+    #[inline(always)]
+    const fn of_size(size: usize) -> Self {
+        if size <= SMALL {
+            return Self(size.div_ceil(STEP));
+        }
+        let doublings = ((size - 1) / SMALL).ilog2();
+        let base = SMALL << doublings;
+        let steps = (size - base).div_ceil(base / PER_DOUBLING);
+        Self(SMALL / STEP + doublings as usize * PER_DOUBLING + steps)
+    }
+
+    fn size(self) -> usize {
+        let Some(large) = self.0.checked_sub(SMALL / STEP) else {
+            return self.0 * STEP;
+        };
+        let base = SMALL << (large / PER_DOUBLING);
+        base + large % PER_DOUBLING * (base / PER_DOUBLING)
     }
 
     fn layout(self) -> Layout {
-        Layout::from_size_align(self.0 * STEP, ALIGN).expect("a small size")
+        Layout::from_size_align(self.size(), ALIGN).expect("a modest size")
+    }
+
+    /// How many ordinary batches one of this class counts as.
+    fn weight(self) -> usize {
+        self.size().div_ceil(BATCH_BYTES)
     }
 
     fn empty_batch(self) -> Batch {
-        let blocks = Vec::with_capacity(BATCH_BYTES / self.layout().size());
+        let blocks = Vec::with_capacity((BATCH_BYTES / self.size()).max(1));
         Batch {
             blocks,
             class: self,
@@ -164,7 +193,7 @@ impl Shelf {
             let mut depot = depot(class.0);
             self.previous = depot.full.pop()?;
             depot.unused = depot.unused.min(depot.full.len());
-            STORED.fetch_sub(1, Relaxed);
+            STORED.fetch_sub(class.weight(), Relaxed);
         }
         std::mem::swap(&mut self.current, &mut self.previous);
         self.current.blocks.pop()
@@ -182,7 +211,7 @@ impl Shelf {
         }
         let one_more = |stored| {
             let welcome = stored >= TRIMMER && stored % TRIMMER < DEPOT_BYTES / BATCH_BYTES;
-            welcome.then_some(stored + 1)
+            welcome.then_some(stored + class.weight())
         };
         // Counted under the lock, so whoever has seen the count finds the batch.
         let mut depot = depot(class.0);
@@ -256,7 +285,7 @@ pub(crate) fn trim(mut most: usize) -> bool {
         let unused: Vec<_> = depot.full.drain(..count).collect();
         depot.unused -= count;
         drop(depot);
-        STORED.fetch_sub(unused.len(), Relaxed);
+        STORED.fetch_sub(unused.len() * Class(class).weight(), Relaxed);
         most -= count;
         if most == 0 {
             return false;
@@ -276,6 +305,21 @@ pub(crate) fn empty_depot() {
     for _ in 0..2 {
         if is_hoarding() {
             trim(usize::MAX);
+        }
+    }
+}
+
+#[cfg(all(test, not(loom)))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_size_gets_a_block_that_fits_it_closely() {
+        for size in 1..=LARGEST {
+            let class = Class::of_size(size);
+            assert!(class.0 < CLASSES);
+            let slack = class.size().checked_sub(size).expect("it fits");
+            assert!(slack < STEP.max(size / PER_DOUBLING + 1), "{size}");
         }
     }
 }
