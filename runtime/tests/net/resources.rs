@@ -11,12 +11,11 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use crate::fixtures::{ANY_PORT, echo, in_own_process, round_trips, runtime, tcp_pair_with_std};
 use crate::support::eventually;
 
-/// The state and the count of context switches of each thread but this one.
-fn activity_of_other_threads() -> Vec<String> {
-    let this = rustix::thread::gettid().as_raw_nonzero().to_string();
+/// The state and the count of context switches of each of gmp's threads. A sanitizer has its own.
+fn activity_of_our_threads() -> Vec<String> {
     let threads = fs::read_dir("/proc/self/task").unwrap().flatten();
-    let others = threads.filter(|thread| thread.file_name() != *this);
-    let statuses = others.filter_map(|it| fs::read_to_string(it.path().join("status")).ok());
+    let statuses = threads.filter_map(|it| fs::read_to_string(it.path().join("status")).ok());
+    let statuses = statuses.filter(|status| status.contains("gmp-"));
     let wanted = |line: &&str| line.starts_with("State") || line.contains("ctxt_switches");
     let lines = statuses.map(|status| status.lines().filter(wanted).collect());
     lines.collect()
@@ -33,10 +32,10 @@ fn an_idle_listener_and_a_long_timer_wake_no_thread() {
         runtime.spawn(gmp::time::sleep(Duration::from_secs(3600)));
 
         eventually("every thread sleeps undisturbed", || {
-            let before = activity_of_other_threads();
+            let before = activity_of_our_threads();
             std::thread::sleep(Duration::from_millis(300));
             let asleep = before.iter().all(|thread| thread.contains("sleeping"));
-            asleep && before == activity_of_other_threads()
+            before.len() >= 3 && asleep && before == activity_of_our_threads()
         });
         round_trips(&std::net::TcpStream::connect(address).unwrap(), 1);
     });
