@@ -6,6 +6,7 @@
 //! curl localhost:3000/login --json '{"name": "ada", "password": "correct horse"}'
 //! curl --http2-prior-knowledge localhost:3000/users/ada
 //! curl localhost:3000/stats
+//! curl localhost:3000/metrics
 //! ```
 //!
 //! - Password hashes are slow by design, so they run on a bounded pool. When it is full: 503.
@@ -14,6 +15,7 @@
 //! - SIGTERM or Ctrl-C finishes the requests in flight, and exits.
 
 mod api;
+mod metrics;
 mod options;
 mod store;
 
@@ -42,12 +44,13 @@ async fn main() -> Result<()> {
         limiter: RateLimiter::new(options.rate, Duration::from_secs(1), 10)
             .context("bad --rate")?,
     };
+    let metrics = metrics::router(&service.hashers)?;
     let listener = TcpListener::bind(&options.listen).await;
     let listener = listener.with_context(|| format!("cannot listen on {}", options.listen))?;
     let stop = stop_signal()?;
     println!("listening on http://{}", listener.local_addr()?);
 
-    gmp::http::serve(listener, api::router(service))
+    gmp::http::serve(listener, api::router(service).merge(metrics))
         .with_graceful_shutdown(async {
             stop.await;
             println!("finishing the requests in flight");

@@ -200,3 +200,17 @@ fn a_bad_option_is_named() {
         assert!(String::from_utf8_lossy(&output.stderr).contains(named));
     }
 }
+
+#[test]
+fn the_metrics_page_has_the_runtime_and_the_pool() {
+    let service = Service::start(&[]);
+    service.ask("POST /users", &credentials("ada", "correct horse"));
+    let page = std::io::read_to_string(service.send("GET /metrics", "")).unwrap();
+    for line in [
+        "gmp_procs 1",
+        "# TYPE gmp_wake_delay_seconds histogram",
+        r#"gmp_pool_jobs_completed_total{pool="hash"} 1"#,
+    ] {
+        assert!(page.lines().any(|it| it == line), "no {line} in\n{page}");
+    }
+}

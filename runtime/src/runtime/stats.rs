@@ -24,7 +24,8 @@ pub struct Stats {
     pub recent: Rates,
     /// How long polls have taken.
     pub poll_time: Histogram,
-    /// How long tasks have waited between a wake, or a yield, and their next poll.
+    /// How long tasks have waited between a wake, or a yield, and their next poll, in whole
+    /// microseconds from 1 up.
     pub wake_delay: Histogram,
     /// Polls that have been reported as [stalls](super::Stall).
     pub stalls: u64,

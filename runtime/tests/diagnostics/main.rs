@@ -17,7 +17,7 @@ use gmp::task::{self, JoinHandle};
 use support::Gate;
 
 /// A name that no output may be confused by.
-const AWKWARD: &str = "say \"hi\"\\\n\0 数据库";
+const AWKWARD: &str = "say \"hi\"\\\n\0 /数据库";
 
 fn runtime(procs: usize) -> Runtime {
     Builder::new().procs(procs).build().unwrap()

@@ -77,7 +77,7 @@ fn every_poll_is_a_slice_on_a_p_and_on_an_m_in_each_of_several_traces() {
             let trace = Trace::of(&rt, run);
             let lanes = trace
                 .polls()
-                .filter(|it| it["name"] == name)
+                .filter(|it| it["name"] == name.replace('\0', "\u{FFFD}"))
                 .map(|it| trace.lane_of(it));
             let (on_ms, on_ps): (Vec<_>, Vec<_>) = lanes.partition(|lane| lane.starts_with('M'));
             assert_eq!((on_ms.len(), on_ps.len()), (200, 200));
@@ -97,7 +97,7 @@ fn a_task_without_a_name_goes_by_its_line_and_a_huge_name_is_cut() {
     });
     assert_eq!(
         trace.polls_on("M0"),
-        [format!("{}:{line}", file!()), "\0é".repeat(128)]
+        [format!("{}:{line}", file!()), "\u{FFFD}é".repeat(128)]
     );
 }
 

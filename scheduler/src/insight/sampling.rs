@@ -156,11 +156,14 @@ impl Stamp {
         (now.saturating_duration_since(*EPOCH).as_micros() as u32) << Self::WEIGHT_BITS
     }
 
-    /// How long ago it was made, and its weight.
+    /// How long ago it was made, but no less than can be told, and its weight.
     pub(crate) fn read(self, now: Instant) -> (Duration, Weight) {
         let weight = self.0.get() % (1 << Self::WEIGHT_BITS);
         let age = Self::time(now).wrapping_sub(self.0.get() - weight) >> Self::WEIGHT_BITS;
-        (Duration::from_micros(age.into()), Weight(weight as u8 - 1))
+        (
+            Duration::from_micros(age.max(1).into()),
+            Weight(weight as u8 - 1),
+        )
     }
 }
 

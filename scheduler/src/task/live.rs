@@ -7,9 +7,10 @@
 //! A task points at its list without counting the reference. The scheduler, which owns the lists,
 //! is kept until shutdown has [closed](LiveList::close) them all and seen each task finish.
 
-use std::collections::HashMap;
 use std::ptr::NonNull;
 use std::sync::{Arc, Weak};
+
+use rustc_hash::FxHashMap;
 
 use super::{Header, Id, Runnable, TaskRef};
 use crate::TaskInfo;
@@ -30,7 +31,7 @@ struct Tasks {
     vacant: Vec<u32>,
     /// This many of `vacant`, from the start, have had their stale pointer replaced by [`ERASED`].
     erased: usize,
-    names: HashMap<Id, Arc<str>>,
+    names: FxHashMap<Id, Arc<str>>,
     closed: bool,
 }
 

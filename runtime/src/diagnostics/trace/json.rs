@@ -57,6 +57,22 @@ impl JSONWriterValue for Micros {
     }
 }
 
+/// A string for Perfetto, which shows an escaped slash with its backslash and stops at a NUL.
+struct Text<'a>(&'a str);
+
+impl JSONWriterValue for Text<'_> {
+    fn write_json<W: JSONWriter>(self, writer: &mut W) {
+        for (place, part) in self.0.split('/').enumerate() {
+            writer.json_fragment(if place == 0 { "\"" } else { "/" });
+            match part.contains('\0') {
+                true => writer.json_string_part(&part.replace('\0', "\u{FFFD}")),
+                false => writer.json_string_part(part),
+            }
+        }
+        writer.json_fragment("\"");
+    }
+}
+
 pub(super) struct Json {
     file: File,
     /// How much has gone to the file.
@@ -111,7 +127,7 @@ impl Json {
                 let mut details = record.object("args");
                 details.value("task", task.id.as_u64() as f64);
                 if task.name.is_some() {
-                    details.value("spawned_at", &site);
+                    details.value("spawned_at", Text(&site));
                 }
             },
         );
@@ -142,7 +158,7 @@ impl Json {
         record.value("ph", phase);
         record.value("pid", process);
         record.value("tid", thread);
-        record.value("name", name);
+        record.value("name", Text(name));
         rest(&mut record);
         record.end();
         let room = PAGE - (offset % PAGE as u64) as usize;
