@@ -1,13 +1,22 @@
-//! Compiles the code of the guides in `docs/`. The tests are in `tests/ecosystem/`.
+//! Compiles and runs the code in the README and `docs/`. The tests are in `tests/ecosystem/`.
 
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/from-tokio.md")]
-mod from_tokio {}
+macro_rules! pages {
+    ($($name:ident: $path:literal,)*) => {$(
+        #[cfg(doctest)]
+        #[doc = include_str!(concat!("../../", $path))]
+        mod $name {}
+    )*};
+}
 
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/from-go.md")]
-mod from_go {}
-
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/http.md")]
-mod http {}
+pages! {
+    readme: "README.md",
+    blocking: "docs/blocking.md",
+    channels: "docs/channels.md",
+    from_go: "docs/from-go.md",
+    from_tokio: "docs/from-tokio.md",
+    http: "docs/http.md",
+    network: "docs/network.md",
+    pools: "docs/pools.md",
+    time: "docs/time.md",
+    windows: "docs/windows.md",
+}
