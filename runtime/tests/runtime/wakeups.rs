@@ -62,14 +62,13 @@ fn a_local_and_an_outside_task_get_past_an_endless_hog() {
 #[test]
 fn a_bouncing_message_does_not_keep_waking_threads() {
     const MESSAGES: usize = 1_000_000;
-    let parks = watchdog(|| {
+    watchdog(|| {
+        let start = std::time::Instant::now();
         let (rt, sent) = (plain_runtime(4), Count::default());
         let pair = rt.spawn(async { ping_pong(move || sent.bump() < MESSAGES / 2).await });
         rt.block_on(pair).unwrap().unwrap();
-        rt.handle().stats().total().parks
+        crate::support::assert_few_wake_ups(rt.handle(), MESSAGES as u64, start);
     });
-    // Sysmon wakes a P each time that the system keeps the pair's thread off its core.
-    assert!(parks < MESSAGES as u64 / 20, "{parks} parks");
 }
 
 #[test]

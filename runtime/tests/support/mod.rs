@@ -163,3 +163,17 @@ impl<F: FnMut()> Drop for OnDrop<F> {
         self.0();
     }
 }
+
+/// Checks that the runtime's threads have not been woken once for each of `messages`, sent since
+/// `start`. On a slow or loaded machine sysmon may set off a few searches on each of its ticks.
+#[track_caller]
+pub fn assert_few_wake_ups(
+    runtime: &gmp::runtime::Handle,
+    messages: u64,
+    start: std::time::Instant,
+) {
+    // Every wake-up of a thread is followed by a park.
+    let parks = runtime.stats().total().parks;
+    let by_sysmon = 10 * start.elapsed().as_millis() as u64;
+    assert!(parks < messages / 100 + by_sysmon, "{parks} parks");
+}

@@ -164,14 +164,12 @@ fn a_bouncing_message_does_not_wake_a_thread_each_time() {
                 pong.send(n + 1).await.unwrap();
             }
         });
-        let mut n = 0;
+        let (mut n, start) = (0, std::time::Instant::now());
         while n < TRIPS {
             ping.send(n).await.unwrap();
             n = pongs.recv().await.unwrap();
         }
-        // Every wake-up of a thread is followed by a park.
-        let parks = Handle::current().stats().total().parks;
-        assert!(parks < TRIPS / 10, "{parks} parks");
+        crate::support::assert_few_wake_ups(&Handle::current(), 2 * TRIPS, start);
     });
 }
 

@@ -48,14 +48,14 @@ fn every_61st_task_comes_from_the_global_queue() {
 
 #[test]
 fn no_wake_up_is_lost_in_200_000_outside_spawns() {
-    for procs in [1, 3] {
+    for (procs, seed) in [1, 3].into_iter().cycle().zip(0..20) {
         watchdog(move || {
-            let (bare, mut random) = (without_sysmon(procs), SmallRng::seed_from_u64(1768));
-            for n in 0..100_000 {
+            let (bare, mut random) = (without_sysmon(procs), SmallRng::seed_from_u64(seed));
+            for n in 0..10_000 {
                 assert_eq!(block_on(bare.spawn(async move { n })).unwrap(), n);
                 (0..random.random_range(0..200)).for_each(|_| std::hint::spin_loop());
             }
-            assert_eq!(bare.stats().total().polls, 100_000);
+            assert_eq!(bare.stats().total().polls, 10_000);
         });
     }
 }
