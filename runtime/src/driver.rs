@@ -13,6 +13,12 @@ use crate::time::{ClockHold, Instant, Timers};
 /// microsecond, so this costs one P about a hundredth of its time.
 const SOCKET_PERIOD: u64 = 50_000;
 
+/// How many socket events a P takes at once while it has other work, and when it has none. The rest
+/// keep their order in the kernel. A ring filled with them would overflow at the next spawn, and
+/// what overflows waits far longer: with 1,000 connections, p99 was seven times as high.
+const ROUTINE_EVENTS: usize = 32;
+const MOST_EVENTS: usize = 128;
+
 /// A runtime's timers and network poller.
 pub(crate) struct Driver {
     timers: Timers,
@@ -84,7 +90,10 @@ impl gmp_scheduler::Driver for Driver {
             Reach::Everything => self.timers.fire_all(proc, room),
         };
         if self.reactor.is_expecting() && (reach == Reach::Everything || self.claim_sockets()) {
-            self.reactor.dispatch(room);
+            self.reactor.dispatch(room.min(match reach {
+                Reach::Routine => ROUTINE_EVENTS,
+                Reach::Everything => MOST_EVENTS,
+            }));
         }
     }
 
