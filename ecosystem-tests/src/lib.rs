@@ -12,6 +12,7 @@ pages! {
     readme: "README.md",
     blocking: "docs/blocking.md",
     channels: "docs/channels.md",
+    diagnostics: "docs/diagnostics.md",
     from_go: "docs/from-go.md",
     from_tokio: "docs/from-tokio.md",
     http: "docs/http.md",

@@ -48,6 +48,16 @@ pub fn spend(cx: &mut Context<'_>) -> Poll<()> {
     }
 }
 
+/// Like [`spend`], but takes all that is left: it succeeds only for a caller that keeps coming back
+/// within one poll, or that has no budget.
+pub fn spend_all(cx: &mut Context<'_>) -> Poll<()> {
+    context::with(|context| match context.budget.get() {
+        Budget::UNLIMITED => {}
+        Budget(left) => context.budget.set(Budget(left.min(REFUSALS))),
+    });
+    spend(cx)
+}
+
 /// Runs `poll` with no limit, leaving the task's budget as it was.
 #[inline]
 pub fn unconstrained<R>(poll: impl FnOnce() -> R) -> R {

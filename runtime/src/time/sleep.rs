@@ -174,6 +174,12 @@ impl Sleep {
 
     #[cold]
     fn arm_on_default(self: Pin<&mut Self>, waker: &Waker) -> Poll<()> {
+        // A task in its last poll before shutdown cancels it is no reason to start a runtime.
+        if crate::task::try_id().is_some()
+            && Handle::with_current(|rt| rt.scheduler().owns_thread())
+        {
+            ready!(budget::spend_all(&mut Context::from_waker(waker)));
+        }
         let timers = default::handle().driver().timers();
         let armed = self.arm(timers, waker, Deadline::Unknown);
         armed.expect("the default runtime never shuts down")

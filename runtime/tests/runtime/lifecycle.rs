@@ -259,6 +259,24 @@ mod resources {
     }
 
     #[test]
+    fn a_sleep_in_a_tasks_last_poll_starts_no_other_runtime() {
+        alone(|| {
+            let (threads, rt, gate) = (count_in_proc("task"), plain_runtime(1), Gate::default());
+            // Shutdown closes the timers, and then cancels this.
+            let opener = gate.clone();
+            park(&rt, OnDrop(move || opener.open()));
+            let inside = gate.clone();
+            rt.spawn(async move {
+                inside.pass();
+                gmp::time::sleep(Duration::from_secs(3600)).await;
+            });
+            gate.await_arrivals(1);
+            drop(rt);
+            eventually("the threads are gone", || count_in_proc("task") == threads);
+        });
+    }
+
+    #[test]
     fn memory_comes_back_after_a_burst() {
         alone(|| {
             let rt = plain_runtime(2);

@@ -83,7 +83,7 @@ pub(crate) fn main(shared: &Shared, seat: Arc<Seat>) {
     let mut orders = seat.orders.wait();
     while let Orders::Run { p, start } = orders {
         seat.holds(Some(p.id));
-        searcher.woken(start);
+        searcher.woken(start, shared);
         let held = Held::new(shared, p, seat.number);
         context::with(|context| context.holding(&held, || work::run(&held, start, &mut searcher)));
         let p = held.p;

@@ -77,9 +77,12 @@ impl Searcher {
         }
     }
 
-    pub(super) fn woken(&mut self, start: Start) {
+    pub(super) fn woken(&mut self, start: Start, shared: &Shared) {
         self.spinning = start == Start::Spinning;
-        if self.spinning && self.parked_at.is_some_and(|at| at.elapsed() < 2 * MAX_SPIN) {
+        let too_soon = self.parked_at.is_some_and(|at| at.elapsed() < 2 * MAX_SPIN);
+        // Only another thread's stream of tasks is worth spinning for. Doing so between batches of
+        // socket events cost a server a tenth more CPU.
+        if self.spinning && too_soon && !self.max_spin.is_zero() && shared.has_global_work() {
             self.spin = self.max_spin;
         }
     }
