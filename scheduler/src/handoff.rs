@@ -23,6 +23,7 @@ use crate::machine::{Held, Orders, Start};
 use crate::primitives::atomic::Ordering::SeqCst;
 use crate::primitives::atomic::fence;
 use crate::shared::Shared;
+use crate::shutdown::Waiting;
 use crate::threads::NoThread;
 use crate::{EventKind, Os};
 
@@ -126,11 +127,9 @@ pub fn blocking<R>(urgency: Urgency, block: impl FnOnce() -> R) -> R {
     }
 
     context::with_held(|held| {
-        match held {
-            Some(reaper) if reaper.reaping => reaper.shared.add_reaper(urgency),
-            Some(held) => held.shared.discount_spinner(&held.p.lease),
-            None => {}
-        }
+        let reaper = held.filter(|held| held.reaping);
+        let _waiting = reaper.and_then(|reaper| Waiting::begin(reaper, urgency));
+        held.inspect(|held| held.shared.discount_spinner(&held.p.lease));
         let held = held.filter(|held| !held.p.lease.is_revoked());
         let _plea = held.and_then(|held| {
             let lease = &*held.p.lease;

@@ -58,6 +58,7 @@ pub use os::{Os, OsThread, Role, RunState, Sample, Thread};
 pub use scheduler::{Config, Host, Scheduler};
 pub use shutdown::Stopped;
 pub use stats::{ProcStats, Stats, ThreadStats};
+pub use task::memory::KeepCells;
 pub use task::{AbortHandle, Id, Job, JoinError, JoinHandle, NewTask, contain_panic, job, task};
 
 /// The most Ps that a scheduler can have.

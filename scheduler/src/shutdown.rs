@@ -34,6 +34,28 @@ pub enum Stopped {
     Partly(Vec<TaskInfo>),
 }
 
+/// Counts a reaper as waiting, once however deeply its waits nest.
+pub(crate) struct Waiting<'a>(&'a Held<'a>);
+
+impl<'a> Waiting<'a> {
+    #[cold]
+    pub(crate) fn begin(reaper: &'a Held<'a>, urgency: Urgency) -> Option<Self> {
+        let waiting = (!reaper.waits.replace(true)).then(|| {
+            reaper.shared.roster.lock().threads.waiting_reapers += 1;
+            Self(reaper)
+        });
+        reaper.shared.add_reaper(urgency);
+        waiting
+    }
+}
+
+impl Drop for Waiting<'_> {
+    fn drop(&mut self) {
+        self.0.waits.set(false);
+        self.0.shared.roster.lock().threads.waiting_reapers -= 1;
+    }
+}
+
 impl Shared {
     pub(crate) fn close(&self) {
         let mut roster = self.roster.lock();
@@ -117,20 +139,24 @@ impl Shared {
         reaper.p.lease.rest();
     }
 
-    /// Called by a reaper whose destructor is about to wait, perhaps for a task yet to be dropped.
+    /// Starts another reaper if there are tasks to drop and every reaper is waiting, perhaps for one
+    /// of them.
     #[cold]
-    pub(crate) fn add_reaper(&self, urgency: Urgency) {
-        if !self.has_global_work() {
-            return;
-        }
+    fn add_reaper(&self, urgency: Urgency) {
         let mut roster = self.roster.lock();
         let threads = &mut roster.threads;
+        if threads.waiting_reapers <= threads.extra_reapers || !self.has_global_work() {
+            return;
+        }
         if urgency == Urgency::WithinCap && threads.stats.live >= self.config.max_threads {
             return;
         }
         let shared = self.me.upgrade().expect("the reaper has a reference");
         let body = Box::new(move || {
             shared.cancel_global_as(&shared.new_reaper());
+            shared.roster.lock().threads.extra_reapers -= 1;
+            // For a pusher that counted on this one just as it left.
+            shared.add_reaper(Urgency::BeyondCap);
             shared.machine_gone();
         });
         // Under the lock, so that it is counted before it can be gone.
@@ -138,16 +164,22 @@ impl Shared {
             threads.handles.retain(|thread| !thread.is_finished());
             threads.handles.push(thread);
             threads.stats.live += 1;
+            threads.extra_reapers += 1;
         }
     }
 
     /// P3
     #[cold]
     pub(crate) fn pushed_after_close(&self) {
-        let reaped = self.roster.lock().reaped;
-        match reaped {
-            true => self.doomed().for_each(drop),
-            false => self.sysmon.ring(()),
+        let roster = self.roster.lock();
+        let (reaped, waiting) = (roster.reaped, roster.threads.waiting_reapers > 0);
+        drop(roster);
+        if reaped {
+            return self.doomed().for_each(drop);
+        }
+        self.sysmon.ring(());
+        if waiting {
+            self.add_reaper(Urgency::BeyondCap);
         }
     }
 

@@ -13,6 +13,10 @@ pub(crate) struct Threads {
     pub(crate) stats: ThreadStats,
     /// Every M's thread that has not been seen to end.
     pub(crate) handles: Vec<Box<dyn Thread>>,
+    /// Reapers beyond the first.
+    pub(crate) extra_reapers: usize,
+    /// Reapers whose destructor is waiting.
+    pub(crate) waiting_reapers: usize,
     next_number: u32,
 }
 

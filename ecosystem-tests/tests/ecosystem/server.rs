@@ -18,7 +18,7 @@ use http_body_util::Full;
 use hyper::{Request, Response, Version};
 
 use crate::client::{Client, VERSIONS, text};
-use crate::support::{Gate, watchdog};
+use crate::support::{Count, Gate, watchdog};
 use crate::{listen, router, run, run_paused, start};
 
 #[test]
@@ -33,6 +33,22 @@ fn handlers_are_gmp_tasks_over_http1_and_http2() {
                 assert_eq!(text(response).await, "gmp");
             }
         }
+    });
+}
+
+#[test]
+fn a_routers_layers_are_not_built_again_for_each_request() {
+    run(async || {
+        let built = Count::default();
+        let builds = built.clone();
+        let layer = tower::layer::layer_fn(move |route| (builds.bump(), route).1);
+        let address = start(router().layer(layer)).await;
+        let mut client = Client::connect(address, Version::HTTP_11).await;
+        let before = built.get();
+        for _ in 0..3 {
+            assert_eq!(text(client.get("/").await.unwrap()).await, "gmp");
+        }
+        assert_eq!(built.get(), before);
     });
 }
 

@@ -37,11 +37,15 @@ pub type NoHandshake<T> = fn(T) -> Ready<io::Result<T>>;
 ///     .await
 /// # }
 /// ```
-pub fn serve<L, S, Kind>(listener: L, service: S) -> Serve<L, S, Kind, NoHandshake<L::Io>>
+pub fn serve<L, S, Kind>(listener: L, mut service: S) -> Serve<L, S, Kind, NoHandshake<L::Io>>
 where
     L: Listener,
     S: Servable<L::Addr, Kind>,
 {
+    // Until it is given a state, a router builds its routes and layers afresh for every request.
+    if let Some(router) = (&mut service as &mut dyn std::any::Any).downcast_mut::<axum::Router>() {
+        *router = std::mem::take(router).with_state(());
+    }
     Serve {
         listener,
         service,

@@ -52,7 +52,10 @@ pub(super) fn start(pool: &Arc<Shared>) -> io::Result<()> {
     let config = &pool.config;
     let name = config.name_thread(pool.threads.started.get() + 1);
     let served = Arc::clone(pool);
-    let thread = crate::os::spawn_thread(&name, config.stack_size, move || serve(&served))?;
+    let thread = crate::os::spawn_thread(&name, config.stack_size, move || {
+        let _cells = gmp_scheduler::KeepCells::default();
+        serve(&served);
+    })?;
     pool.threads.started.add(1);
     pool.threads.unjoined.lock().push(thread);
     Ok(())

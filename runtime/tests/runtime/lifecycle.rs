@@ -140,6 +140,28 @@ fn destructors_may_wait_for_timers_and_other_tasks_during_shutdown() {
 }
 
 #[test]
+fn a_destructor_may_join_a_task_that_yields_after_shutdown_began() {
+    watchdog(|| {
+        let (rt, gate) = (plain_runtime(2), Gate::default());
+        let inside = gate.clone();
+        let mut yielder = rt.spawn(async move {
+            inside.pass();
+            yield_now().await;
+        });
+        gate.await_arrivals(1);
+        let join = move || {
+            gmp::block_on(async {
+                gate.open();
+                (&mut yielder).await.unwrap_err();
+            });
+        };
+        park(&rt, OnDrop(join));
+        eventually("it has parked", || rt.handle().stats().idle_procs == 1);
+        drop(rt);
+    });
+}
+
+#[test]
 fn a_runtime_can_be_dropped_in_its_own_threads_stop_hook() {
     watchdog(|| {
         let (slot, (dropped, done)) = (Arc::new(Mutex::new(None)), mpsc::channel());

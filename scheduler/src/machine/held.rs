@@ -24,6 +24,8 @@ pub(crate) struct Held<'a> {
     barrier: Barrier,
     /// Whether this is no M but the reaper, whose lease serves only to name the task that it drops.
     pub(crate) reaping: bool,
+    /// Whether this reaper is counted as waiting.
+    pub(crate) waits: Cell<bool>,
     route: Cell<Route>,
     /// The last task that was put in `runnext`.
     last_next: Cell<Option<Id>>,
@@ -51,6 +53,7 @@ impl<'a> Held<'a> {
             p,
             barrier: shared.barrier,
             reaping: false,
+            waits: Cell::new(false),
             route: Cell::new(Route::Next),
             last_next: Cell::new(None),
             watcher: Watcher::new(machine),

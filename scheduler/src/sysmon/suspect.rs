@@ -19,7 +19,7 @@ const COMPUTING: Duration = Duration::from_millis(1);
 const WORKING: Duration = Duration::from_micros(100);
 /// How long an M of unknown state must gain little CPU time to be presumed blocked.
 const PRESUMED_BLOCKED: Duration = Duration::from_millis(1);
-/// For how long before a report the thread is sampled, so that the report can say what it is doing.
+/// How long before a report the thread is first sampled, so that the report can say what it is doing.
 const INQUEST: Duration = Duration::from_millis(4);
 /// Longer than the system keeps a runnable thread waiting, short of gross overload.
 const PROOF_OF_SLEEP: Duration = Duration::from_millis(20);
@@ -215,11 +215,15 @@ impl Suspect {
 
     pub(super) fn report_if_due(&mut self, shared: &Shared, now: Instant) {
         let until_due = shared.config.stall_threshold.saturating_sub(self.age(now));
-        if !self.reported && until_due <= INQUEST {
+        if self.reported {
+            return;
+        }
+        // Two samples are enough, and there may be hundreds of suspects.
+        if until_due.is_zero() {
             self.examine(shared, now);
-            if until_due.is_zero() {
-                self.report(shared, now);
-            }
+            self.report(shared, now);
+        } else if until_due <= INQUEST && self.evidence.is_none() {
+            self.examine(shared, now);
         }
     }
 

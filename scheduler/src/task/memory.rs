@@ -3,7 +3,8 @@
 //! Tasks are often spawned on one thread and freed on another, which is the slow case for most
 //! allocators. So each thread keeps a few free blocks of each size, and trades them in whole batches
 //! with one depot. The depot is bounded, and [`trim`] gives back what has lain unused. Handles can
-//! be dropped when every runtime is idle or gone, so it takes nothing unless there is a [`Trimmer`].
+//! be dropped when every runtime is idle or gone, so it takes nothing unless there is a [`Trimmer`]
+//! or a [`KeepCells`].
 //!
 //! `--cfg gmp_no_free_lists` sends every cell straight to the allocator, where sanitizers see it.
 
@@ -32,6 +33,8 @@ const ALIGN: usize = 16;
 const BATCH_BYTES: usize = 16 << 10;
 /// Enough for a burst of half a million small tasks.
 const DEPOT_BYTES: usize = 64 << 20;
+/// The bound under [`KeepCells`] alone.
+const KEPT_BYTES: usize = 8 << 20;
 
 /// A size of block.
 #[derive(Clone, Copy)]
@@ -157,6 +160,29 @@ impl Drop for Trimmer {
     }
 }
 
+/// ORDERING: Relaxed; at worst one batch waits for the next time that the depot is emptied.
+static KEEPERS: AtomicUsize = AtomicUsize::new(0);
+
+/// Lets the depot hold a little even with no sysmon to trim it, for as long as a thread that runs
+/// [jobs](crate::job) lives. A pool is used without a runtime too.
+#[derive(Debug)]
+pub struct KeepCells(());
+
+impl Default for KeepCells {
+    fn default() -> Self {
+        KEEPERS.fetch_add(1, Relaxed);
+        Self(())
+    }
+}
+
+impl Drop for KeepCells {
+    fn drop(&mut self) {
+        if KEEPERS.fetch_sub(1, Relaxed) == 1 && STORED.load(Relaxed) < TRIMMER {
+            empty_depot();
+        }
+    }
+}
+
 fn depot(class: usize) -> MutexGuard<'static, Depot> {
     DEPOTS[class].lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -210,7 +236,12 @@ impl Shelf {
             return;
         }
         let one_more = |stored| {
-            let welcome = stored >= TRIMMER && stored % TRIMMER < DEPOT_BYTES / BATCH_BYTES;
+            let bound = match stored >= TRIMMER {
+                true => DEPOT_BYTES,
+                false if KEEPERS.load(Relaxed) > 0 => KEPT_BYTES,
+                false => 0,
+            };
+            let welcome = stored % TRIMMER < bound / BATCH_BYTES;
             welcome.then_some(stored + class.weight())
         };
         // Counted under the lock, so whoever has seen the count finds the batch.

@@ -40,6 +40,8 @@ pub(super) struct Tracer {
     /// Made for the first trace.
     buffers: OnceLock<Buffers>,
     /// Locked for the whole of a start or a stop.
+    turn: Mutex<()>,
+    /// Never locked while a file is opened or written, so that shutdown keeps its time limit.
     state: Mutex<State>,
 }
 
@@ -77,7 +79,8 @@ impl Handle {
     /// If the file cannot be written, a trace is being taken already, or the runtime has shut down.
     pub fn start_trace(&self, path: impl AsRef<Path>) -> io::Result<()> {
         let (path, tracer) = (path.as_ref().to_owned(), &self.diagnostics().tracer);
-        let mut state = tracer.state.lock();
+        let _turn = tracer.turn.lock();
+        let state = tracer.state.lock();
         if state.shut_down {
             return Err(super::has_shut_down());
         }
@@ -85,8 +88,13 @@ impl Handle {
             let problem = "this runtime is being traced already";
             return Err(io::Error::new(io::ErrorKind::AlreadyExists, problem));
         }
+        drop(state);
         let json = File::create(&path).and_then(Json::begin);
         let json = json.map_err(|error| cannot_write(&path, &error))?;
+        let mut state = tracer.state.lock();
+        if state.shut_down {
+            return Err(super::has_shut_down());
+        }
         let session = Session::begin(self.clone(), json);
         let body = move |recall: &Recall| {
             session
@@ -103,9 +111,11 @@ impl Handle {
     /// If no trace is being taken. Also if a write failed, which ended the trace at that point.
     pub fn stop_trace(&self) -> io::Result<TraceSummary> {
         crate::task::block_in_place(|| {
-            let mut state = self.diagnostics().tracer.state.lock();
+            let tracer = &self.diagnostics().tracer;
+            let _turn = tracer.turn.lock();
+            let writer = tracer.state.lock().writer.take();
             let untraced = || io::Error::new(io::ErrorKind::NotFound, "no trace is being taken");
-            let written = state.writer.take().ok_or_else(untraced)?.finish(None);
+            let written = writer.ok_or_else(untraced)?.finish(None);
             written.unwrap_or_else(|| Err(io::Error::other("the trace's thread panicked")))
         })
     }
