@@ -15,7 +15,7 @@ async fn a_test_has_a_runtime_of_its_own() {
 
 #[gmp::test(flavor = "current_thread")]
 async fn a_test_may_use_tokios_options_and_return_a_result() -> Result<(), Box<dyn Error>> {
-    assert_eq!(Handle::current().procs(), "1".parse()?);
+    assert_eq!(Handle::current().procs(), "1".parse::<usize>()?);
     Ok(())
 }
 

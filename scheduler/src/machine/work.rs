@@ -200,15 +200,12 @@ impl Work<'_> {
     fn admit_wakes(&self) {
         let held = self.held;
         held.poll_driver(Reach::Routine, Route::Back);
-        let wakes = &held.shared.wakes;
-        // One of them goes in even if the ring is full.
-        if let Some(oldest) = held.take_one(wakes) {
-            held.push_back(oldest);
+        // Fewer than it runs between two checks, so that the ring drains and the global queue gets
+        // its turn. One goes in even if the ring is full.
+        let most = (held.p.queue.room() / 2).clamp(1, CHECK_INTERVAL as usize / 3);
+        for task in std::iter::from_fn(|| held.take_one(&held.shared.wakes)).take(most) {
+            held.push_back(task);
             held.lease().note_woken(1);
-            if let Some(task) = held.refill(Origin::Wake) {
-                held.push_back(task);
-                held.lease().note_woken(1);
-            }
             held.settle(Origin::Spawn);
         }
     }
@@ -235,7 +232,10 @@ impl Work<'_> {
     fn serve_wakes(&self) {
         let held = self.held;
         let (ring, wakes) = (held.p.queue.ring(), &held.shared.wakes);
-        held.poll_driver(Reach::Everything, Route::Global);
+        // While many wait already, further events keep their order better in the driver.
+        if wakes.len() < CHECK_INTERVAL as usize {
+            held.poll_driver(Reach::Everything, Route::Global);
+        }
         if held.lease().is_revoked() {
             return;
         }
