@@ -143,6 +143,8 @@ fn the_global_queue_serves_two_producers_and_two_takers() {
         let batch = global.pop_batch(1, &ring);
         batch.into_iter().for_each(|(task, _)| internals::run(task));
         run_all(ring.ring());
+        // One take too many, so that the two can race for the last task.
+        global.pop().into_iter().for_each(internals::run);
         other.join().unwrap();
         std::iter::from_fn(|| global.pop()).for_each(internals::run);
         tasks.assert_each_ran_once();
