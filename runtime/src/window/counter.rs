@@ -8,7 +8,7 @@ use gmp_scheduler::primitives::atomic::Ordering::{Acquire, Release};
 
 use super::clock::{Clock, Source};
 use super::head::{Bucket, Head};
-use super::shape::{SettingsError, Shape};
+use super::shape::SettingsError;
 use super::tally::Tally;
 
 /// Counts events over a sliding window, and since it was made.
@@ -32,7 +32,6 @@ use super::tally::Tally;
 /// # Ok::<(), gmp::window::SettingsError>(())
 /// ```
 pub struct RollingCounter {
-    clock: Source,
     head: Head,
     /// The end of the newest bucket known to be open in both tallies.
     open_until: AtomicU64,
@@ -49,7 +48,7 @@ impl RollingCounter {
     /// # Errors
     /// If either is zero, or `window` does not divide evenly into `buckets`.
     pub fn new(window: Duration, buckets: usize) -> Result<Self, SettingsError> {
-        Ok(Self::build(Shape::new(window, buckets)?, Source::ambient()))
+        Head::new(window, buckets, Source::ambient()).map(Self::under)
     }
 
     /// Like [`new`](Self::new), on a clock of your own.
@@ -58,17 +57,15 @@ impl RollingCounter {
         buckets: usize,
         clock: impl Clock,
     ) -> Result<Self, SettingsError> {
-        let shape = Shape::new(window, buckets)?;
-        Ok(Self::build(shape, Source::custom(clock)))
+        Head::new(window, buckets, Source::custom(clock)).map(Self::under)
     }
 
-    fn build(shape: Shape, clock: Source) -> Self {
+    fn under(head: Head) -> Self {
         Self {
-            clock,
-            head: Head::new(shape),
             open_until: AtomicU64::new(0),
-            low: Tally::new(shape.buckets),
-            high: Tally::new(shape.buckets),
+            low: Tally::new(head.shape.buckets),
+            high: Tally::new(head.shape.buckets),
+            head,
         }
     }
 
@@ -112,12 +109,12 @@ impl RollingCounter {
 
     /// Empties the window and starts a new bucket now.
     pub fn reset(&self) {
-        self.open(self.head.reset(self.clock.now()));
+        self.open(self.head.reset());
     }
 
     /// The length of the window.
     pub fn window(&self) -> Duration {
-        Duration::from_nanos(self.head.shape.window())
+        self.head.window()
     }
 
     /// Makes sure that the bucket that covers the present is open.
@@ -125,7 +122,7 @@ impl RollingCounter {
     fn catch_up(&self) {
         // ORDERING: Acquire reads the Release in `open`, so this thread adds after the marks.
         let open_until = self.open_until.load(Acquire);
-        let now = self.clock.now_against(open_until);
+        let now = self.head.clock.now_against(open_until);
         if now >= open_until {
             self.roll(now);
         }
@@ -150,10 +147,7 @@ fn join(low: u64, high: u64) -> u64 {
 
 impl fmt::Debug for RollingCounter {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("RollingCounter")
-            .field("window", &self.window())
-            .field("buckets", &self.head.shape.buckets)
-            .field("total", &self.total())
-            .finish_non_exhaustive()
+        self.head
+            .debug("RollingCounter", ("total", &self.total()), f)
     }
 }

@@ -7,13 +7,16 @@
 //! A fresh start skips a whole window of bucket numbers, which expires every slot of a
 //! [`Ring`](super::ring::Ring) without touching it.
 
+use std::fmt;
 use std::ops::RangeInclusive;
+use std::time::Duration;
 
 use gmp_scheduler::primitives::atomic::AtomicU64;
 use gmp_scheduler::primitives::atomic::Ordering::Relaxed;
 
+use super::clock::Source;
 use super::ring::Pair;
-use super::shape::Shape;
+use super::shape::{SettingsError, Shape};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Bucket {
@@ -22,8 +25,8 @@ pub(super) struct Bucket {
     pub end: u64,
 }
 
-#[derive(Debug)]
 pub(super) struct Head {
+    pub clock: Source,
     pub shape: Shape,
     /// The newest bucket's number and end; zeros before the first use.
     newest: Pair,
@@ -33,12 +36,31 @@ pub(super) struct Head {
 }
 
 impl Head {
-    pub fn new(shape: Shape) -> Self {
-        Self {
-            shape,
+    pub fn new(window: Duration, buckets: usize, clock: Source) -> Result<Self, SettingsError> {
+        Ok(Self {
+            clock,
+            shape: Shape::new(window, buckets)?,
             newest: Pair::default(),
             first: AtomicU64::new(1),
-        }
+        })
+    }
+
+    pub fn window(&self) -> Duration {
+        Duration::from_nanos(self.shape.window())
+    }
+
+    /// Describes the window, as the type called `name` with its one figure.
+    pub fn debug(
+        &self,
+        name: &str,
+        (figure, value): (&str, &dyn fmt::Debug),
+        f: &mut fmt::Formatter<'_>,
+    ) -> fmt::Result {
+        f.debug_struct(name)
+            .field("window", &self.window())
+            .field("buckets", &self.shape.buckets)
+            .field(figure, value)
+            .finish_non_exhaustive()
     }
 
     #[inline]
@@ -64,8 +86,9 @@ impl Head {
         }
     }
 
-    /// Expires every bucket, starts one at `now`, and returns the newest.
-    pub fn reset(&self, now: u64) -> Bucket {
+    /// Expires every bucket, starts one now, and returns the newest.
+    pub fn reset(&self) -> Bucket {
+        let now = self.clock.now();
         loop {
             let Bucket { number, end } = self.newest();
             if self.start_afresh(number, end.max(now + self.shape.width)) {

@@ -6,14 +6,13 @@ use std::time::Duration;
 use super::clock::{Clock, Source};
 use super::head::{Bucket, Head};
 use super::ring::{Pair, Ring};
-use super::shape::{SettingsError, Shape};
+use super::shape::SettingsError;
 
 /// The largest value recorded in a sliding window, and since it was made.
 ///
 /// Any number of threads may record at once. They take no lock, and a value that is no new maximum
 /// writes nothing. Where nothing was recorded the answer is `None`, so negative values work.
 pub struct RollingMax {
-    clock: Source,
     head: Head,
     maxima: Ring,
     /// 1 and the largest value ever, or zeros if there has been none.
@@ -27,7 +26,7 @@ impl RollingMax {
     /// # Errors
     /// If either is zero, or `window` does not divide evenly into `buckets`.
     pub fn new(window: Duration, buckets: usize) -> Result<Self, SettingsError> {
-        Ok(Self::build(Shape::new(window, buckets)?, Source::ambient()))
+        Head::new(window, buckets, Source::ambient()).map(Self::under)
     }
 
     /// Like [`new`](Self::new), on a clock of your own.
@@ -36,16 +35,14 @@ impl RollingMax {
         buckets: usize,
         clock: impl Clock,
     ) -> Result<Self, SettingsError> {
-        let shape = Shape::new(window, buckets)?;
-        Ok(Self::build(shape, Source::custom(clock)))
+        Head::new(window, buckets, Source::custom(clock)).map(Self::under)
     }
 
-    fn build(shape: Shape, clock: Source) -> Self {
+    fn under(head: Head) -> Self {
         Self {
-            clock,
-            head: Head::new(shape),
-            maxima: Ring::new(shape.buckets),
+            maxima: Ring::new(head.shape.buckets),
             lifetime: Pair::default(),
+            head,
         }
     }
 
@@ -79,18 +76,18 @@ impl RollingMax {
 
     /// Empties the window and starts a new bucket now.
     pub fn reset(&self) {
-        self.head.reset(self.clock.now());
+        self.head.reset();
     }
 
     /// The length of the window.
     pub fn window(&self) -> Duration {
-        Duration::from_nanos(self.head.shape.window())
+        self.head.window()
     }
 
     #[inline]
     fn present(&self) -> Bucket {
         let newest = self.head.newest();
-        let now = self.clock.now_against(newest.end);
+        let now = self.head.clock.now_against(newest.end);
         if now < newest.end {
             return newest;
         }
@@ -110,10 +107,7 @@ fn value_of(rank: u64) -> i64 {
 
 impl fmt::Debug for RollingMax {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("RollingMax")
-            .field("window", &self.window())
-            .field("buckets", &self.head.shape.buckets)
-            .field("lifetime_max", &self.lifetime_max())
-            .finish_non_exhaustive()
+        let figure = self.lifetime_max();
+        self.head.debug("RollingMax", ("lifetime_max", &figure), f)
     }
 }
