@@ -17,6 +17,7 @@
 
 mod blocking;
 mod chan;
+mod ends;
 pub mod mpsc;
 mod permit;
 mod receiver;

@@ -10,7 +10,8 @@ use futures_core::Stream;
 
 use super::TryRecvError;
 use super::blocking::block;
-use super::chan::{Chan, Receiving, State, Via};
+use super::chan::{Chan, Receiving, Via};
+use super::ends::either_end;
 use super::wait::Place;
 
 /// The receiving end of a [`channel`](super::channel), or of an [`unbounded`](super::unbounded())
@@ -107,40 +108,7 @@ impl<T> Receiver<T> {
         }
     }
 
-    /// Closes the channel, as [`Sender::close`](super::Sender::close) does.
-    pub fn close(&self) {
-        self.chan.close();
-    }
-
-    /// Whether the channel is closed. Values may still be queued.
-    pub fn is_closed(&self) -> bool {
-        self.chan.read(State::is_closed)
-    }
-
-    /// How many values are in the buffer: Go's `len`. Never more than the capacity.
-    pub fn len(&self) -> usize {
-        self.chan.read(State::len)
-    }
-
-    /// Whether [`len`](Self::len) is 0.
-    pub fn is_empty(&self) -> bool {
-        self.len() == 0
-    }
-
-    /// How much of the capacity is free now: neither filled nor reserved.
-    pub fn capacity(&self) -> usize {
-        self.chan.capacity()
-    }
-
-    /// The capacity that the channel was made with, or `usize::MAX` if it is unbounded.
-    pub fn max_capacity(&self) -> usize {
-        self.chan.max_capacity()
-    }
-
-    /// Whether both handles receive from one channel.
-    pub fn same_channel(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.chan, &other.chan)
-    }
+    either_end!();
 
     /// How many senders there are.
     pub fn sender_strong_count(&self) -> usize {

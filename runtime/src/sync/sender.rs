@@ -10,6 +10,7 @@ use gmp_scheduler::budget;
 
 use super::blocking::block;
 use super::chan::{Chan, Closed, Sending, State, Watching};
+use super::ends::either_end;
 use super::{SendError, SendTimeoutError, TrySendError};
 use crate::time::{Duration, timeout};
 
@@ -65,12 +66,6 @@ impl<T> Sender<T> {
         }
     }
 
-    /// Closes the channel for every handle. Waiting and later sends get their values back, and what
-    /// is queued can still be received. Closing twice does nothing.
-    pub fn close(&self) {
-        self.chan.close();
-    }
-
     /// Waits until the channel is closed, which includes every receiver being dropped.
     pub async fn closed(&self) {
         let mut watching = Watching::new(&self.chan);
@@ -78,35 +73,7 @@ impl<T> Sender<T> {
         poll_fn(budget::spend).await;
     }
 
-    /// Whether the channel is closed.
-    pub fn is_closed(&self) -> bool {
-        self.chan.read(State::is_closed)
-    }
-
-    /// How many values are in the buffer: Go's `len`. Never more than the capacity.
-    pub fn len(&self) -> usize {
-        self.chan.read(State::len)
-    }
-
-    /// Whether [`len`](Self::len) is 0.
-    pub fn is_empty(&self) -> bool {
-        self.len() == 0
-    }
-
-    /// How much of the capacity is free now: neither filled nor reserved.
-    pub fn capacity(&self) -> usize {
-        self.chan.capacity()
-    }
-
-    /// The capacity that the channel was made with: Go's `cap`.
-    pub fn max_capacity(&self) -> usize {
-        self.chan.max_capacity()
-    }
-
-    /// Whether both handles send to one channel.
-    pub fn same_channel(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.chan, &other.chan)
-    }
+    either_end!();
 
     /// A handle that does not keep the channel open.
     #[must_use]
