@@ -21,9 +21,9 @@ use gmp_scheduler::budget;
 
 use super::OpenOptions;
 use super::path::on_path;
-use crate::io::blocking::{Inbox, MAX_BUFFER, Outbox, Side, unblock};
+use crate::io::blocking::{Inbox, MAX_BUFFER, Outbox, Side, unblock, write_through_outbox};
 use crate::io::descriptor::lend_descriptor;
-use crate::io::{AsyncRead, AsyncSeek, AsyncWrite, ReadBuf};
+use crate::io::{AsyncRead, AsyncSeek, ReadBuf};
 use crate::sync::WaitGroup;
 use crate::task::spawn_blocking;
 
@@ -31,7 +31,8 @@ use crate::task::spawn_blocking;
 /// may be this very task.
 const STREAM_PATIENCE: Duration = Duration::from_millis(250);
 
-/// An open file, which implements [`AsyncRead`], [`AsyncWrite`] and [`AsyncSeek`].
+/// An open file, which implements [`AsyncRead`], [`AsyncWrite`](crate::io::AsyncWrite) and
+/// [`AsyncSeek`].
 ///
 /// A write returns once it is copied, and reaches the operating system soon after. If that fails,
 /// the next write, `flush` or [`sync_all`](Self::sync_all) returns the error, so flush before you
@@ -225,6 +226,14 @@ impl File {
         }
         Poll::Ready(Ok(()))
     }
+
+    /// Writes at the user's cursor.
+    fn poll_post(&mut self, cx: &mut Context<'_>, bufs: &[IoSlice<'_>]) -> Poll<io::Result<usize>> {
+        ready!(self.poll_seek(cx, Side::Writer))?;
+        ready!(self.poll_unread(cx, Side::Writer))?;
+        self.outbox
+            .poll_write(cx, &self.std, bufs, self.max_buf_size)
+    }
 }
 
 impl AsyncRead for File {
@@ -244,38 +253,7 @@ impl AsyncRead for File {
     }
 }
 
-impl AsyncWrite for File {
-    fn poll_write(
-        self: Pin<&mut Self>,
-        cx: &mut Context<'_>,
-        buf: &[u8],
-    ) -> Poll<io::Result<usize>> {
-        self.poll_write_vectored(cx, &[IoSlice::new(buf)])
-    }
-
-    fn poll_write_vectored(
-        mut self: Pin<&mut Self>,
-        cx: &mut Context<'_>,
-        bufs: &[IoSlice<'_>],
-    ) -> Poll<io::Result<usize>> {
-        ready!(self.poll_seek(cx, Side::Writer))?;
-        ready!(self.poll_unread(cx, Side::Writer))?;
-        self.outbox
-            .poll_write(cx, &self.std, bufs, self.max_buf_size)
-    }
-
-    fn is_write_vectored(&self) -> bool {
-        true
-    }
-
-    fn poll_flush(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        self.outbox.poll_flush(cx)
-    }
-
-    fn poll_shutdown(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        self.poll_flush(cx)
-    }
-}
+write_through_outbox!(File);
 
 impl AsyncSeek for File {
     fn start_seek(mut self: Pin<&mut Self>, position: SeekFrom) -> io::Result<()> {

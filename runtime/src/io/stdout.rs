@@ -5,8 +5,7 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
-use super::AsyncWrite;
-use super::blocking::{MAX_BUFFER, Outbox};
+use super::blocking::{MAX_BUFFER, Outbox, write_through_outbox};
 
 macro_rules! output_stream {
     ($Stream:ident, $open:ident, $name:literal) => {
@@ -29,35 +28,17 @@ macro_rules! output_stream {
             }
         }
 
-        impl AsyncWrite for $Stream {
-            fn poll_write(
-                self: Pin<&mut Self>,
-                cx: &mut Context<'_>,
-                buf: &[u8],
-            ) -> Poll<io::Result<usize>> {
-                self.poll_write_vectored(cx, &[IoSlice::new(buf)])
-            }
-
-            fn poll_write_vectored(
-                self: Pin<&mut Self>,
+        impl $Stream {
+            fn poll_post(
+                &mut self,
                 cx: &mut Context<'_>,
                 bufs: &[IoSlice<'_>],
             ) -> Poll<io::Result<usize>> {
                 self.outbox.poll_write(cx, &self.std, bufs, MAX_BUFFER)
             }
-
-            fn is_write_vectored(&self) -> bool {
-                true
-            }
-
-            fn poll_flush(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-                self.outbox.poll_flush(cx)
-            }
-
-            fn poll_shutdown(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-                self.poll_flush(cx)
-            }
         }
+
+        write_through_outbox!($Stream);
     };
 }
 

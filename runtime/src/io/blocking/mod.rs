@@ -9,6 +9,7 @@
 
 mod inbox;
 mod outbox;
+mod write;
 
 use std::task::{Context, Poll, Waker};
 use std::{io, mem};
@@ -18,6 +19,7 @@ use gmp_scheduler::primitives::MutexGuard;
 
 pub(crate) use inbox::Inbox;
 pub(crate) use outbox::Outbox;
+pub(crate) use write::write_through_outbox;
 
 use crate::task::JoinError;
 
