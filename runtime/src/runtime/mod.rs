@@ -31,7 +31,9 @@ pub use builder::Builder;
 #[cfg(feature = "tokio-compat")]
 pub use compat::TokioStats;
 pub use current::{EnterGuard, TryCurrentError};
-pub use gmp_scheduler::{ProcStats, Stall, StallKind, TaskInfo, ThreadStats};
+pub use gmp_scheduler::{
+    ProcStats, Stall, StallKind, Stats as SchedulerStats, TaskInfo, ThreadStats,
+};
 pub use handle::Handle;
 pub(crate) use handle::WeakHandle;
 pub(crate) use host::{ThreadSettings, claim_thread};

@@ -1,25 +1,26 @@
 //! A snapshot of a whole runtime.
 
-use super::{Handle, ProcStats, ThreadStats};
+use std::ops::Deref;
+
+use super::{Handle, SchedulerStats};
 use crate::diagnostics::{Histogram, Rates, StallSite};
 
-/// What [`Handle::stats`] returns. The figures are read one after another while the runtime runs,
-/// so they add up exactly only when it is idle.
+/// What [`Handle::stats`] returns: the [scheduler's counts](SchedulerStats), which it dereferences
+/// to, and what has been measured beside them.
+///
+/// ```
+/// let rt = gmp::runtime::Builder::new().procs(2).build()?;
+/// rt.block_on(rt.spawn(async {}))?;
+///
+/// let stats = rt.handle().stats();
+/// assert_eq!((stats.procs.len(), stats.outside_spawns), (2, 1));
+/// println!("{} polls, {:.0} a second", stats.total().polls, stats.recent.polls);
+/// # Ok::<(), std::io::Error>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Stats {
-    /// One entry per P.
-    pub procs: Vec<ProcStats>,
-    /// Work done on no current P: by the reserve P, and by Ps that `set_procs` has removed.
-    pub other_procs: ProcStats,
-    /// Tasks spawned by threads that hold no P of this runtime.
-    pub outside_spawns: u64,
-    /// Tasks waiting in the global queues.
-    pub global_queued: usize,
-    /// Ps that no thread holds.
-    pub idle_procs: usize,
-    /// The threads that run tasks.
-    pub threads: ThreadStats,
+    scheduler: SchedulerStats,
     /// Spawns, polls and the like per second, of late.
     pub recent: Rates,
     /// How long polls have taken.
@@ -34,7 +35,6 @@ pub struct Stats {
     /// What libraries run on tokio's threads. Only with the feature `tokio-compat`.
     #[cfg(feature = "tokio-compat")]
     pub tokio: super::TokioStats,
-    total: ProcStats,
 }
 
 impl Stats {
@@ -48,13 +48,7 @@ impl Stats {
             wake_delay: diagnostics.wake_delay.read(),
             stalls,
             worst_sites,
-            total: scheduler.total(),
-            procs: scheduler.procs,
-            other_procs: scheduler.other_procs,
-            outside_spawns: scheduler.outside_spawns,
-            global_queued: scheduler.global_queued,
-            idle_procs: scheduler.idle_procs,
-            threads: scheduler.threads,
+            scheduler,
             #[cfg(feature = "tokio-compat")]
             tokio: runtime
                 .compat()
@@ -63,9 +57,12 @@ impl Stats {
                 .unwrap_or_default(),
         }
     }
+}
 
-    /// The sum over all Ps, past and present.
-    pub fn total(&self) -> ProcStats {
-        self.total
+impl Deref for Stats {
+    type Target = SchedulerStats;
+
+    fn deref(&self) -> &SchedulerStats {
+        &self.scheduler
     }
 }
