@@ -3,19 +3,26 @@
 use std::io;
 use std::time::Duration;
 
-/// Starts threads and answers questions about them.
+/// Starts threads and answers questions about them. The provided methods are those of a system that
+/// tells nothing about its threads and has no process barrier.
 pub trait Os: Send + Sync + 'static {
     /// Starts a thread that runs `body`.
     fn spawn(&self, role: Role, body: Box<dyn FnOnce() + Send>) -> io::Result<Box<dyn Thread>>;
 
     /// The calling thread, in a form that other threads can keep.
-    fn current_thread(&self) -> Box<dyn OsThread>;
+    fn current_thread(&self) -> Box<dyn OsThread> {
+        Box::new(Opaque)
+    }
 
     /// Whether [`process_barrier`](Self::process_barrier) works. If not, every push pays a fence.
-    fn has_process_barrier(&self) -> bool;
+    fn has_process_barrier(&self) -> bool {
+        false
+    }
 
     /// Acts as a `SeqCst` fence on every thread of the process, like Linux's `membarrier`.
-    fn process_barrier(&self);
+    fn process_barrier(&self) {
+        unreachable!("this system has no process barrier");
+    }
 }
 
 /// What a thread is started for.
@@ -43,6 +50,16 @@ pub trait OsThread: Send + Sync {
 
     /// Says which P the thread holds, so that it can be pinned to that P's core or set free.
     fn holds(&self, proc: Option<usize>);
+}
+
+struct Opaque;
+
+impl OsThread for Opaque {
+    fn sample(&self) -> Sample {
+        Sample::default()
+    }
+
+    fn holds(&self, _: Option<usize>) {}
 }
 
 /// A thread's progress and state.

@@ -3,7 +3,7 @@
 use gmp::runtime::Builder;
 use gmp::task::JoinHandle;
 
-use super::{Runtime, Sendable, Unwrapped};
+use super::{Runtime, Sendable, Unwrapped, by_tokios_names};
 use crate::{Contender, Outcome, Params};
 
 /// gmp with its default settings.
@@ -34,22 +34,5 @@ impl<const ON: bool> Runtime for WithHandoff<ON> {
         Self(runtime.expect("gmp did not start"))
     }
 
-    fn block_on<F: Future>(&self, future: F) -> F::Output {
-        self.0.block_on(future)
-    }
-
-    fn spawn_from_outside<T: Sendable>(
-        &self,
-        future: impl Future<Output = T> + Sendable,
-    ) -> Self::Task<T> {
-        Unwrapped(self.0.spawn(future))
-    }
-
-    fn spawn<T: Sendable>(future: impl Future<Output = T> + Sendable) -> Self::Task<T> {
-        Unwrapped(gmp::spawn(future))
-    }
-
-    fn yield_now() -> impl Future<Output = ()> + Send {
-        gmp::task::yield_now()
-    }
+    by_tokios_names!(gmp);
 }

@@ -61,6 +61,32 @@ pub trait Runtime: Sized + Sync + 'static {
     }
 }
 
+/// The methods of [`Runtime`] for a wrapper of `$library`'s runtime, which has tokio's API.
+macro_rules! by_tokios_names {
+    ($library:ident) => {
+        fn block_on<F: Future>(&self, future: F) -> F::Output {
+            self.0.block_on(future)
+        }
+
+        fn spawn_from_outside<T: Sendable>(
+            &self,
+            future: impl Future<Output = T> + Sendable,
+        ) -> Self::Task<T> {
+            Unwrapped(self.0.spawn(future))
+        }
+
+        fn spawn<T: Sendable>(future: impl Future<Output = T> + Sendable) -> Self::Task<T> {
+            Unwrapped($library::spawn(future))
+        }
+
+        fn yield_now() -> impl Future<Output = ()> + Send {
+            $library::task::yield_now()
+        }
+    };
+}
+
+use by_tokios_names;
+
 /// Lists the contenders for a function that is generic over the [`Runtime`].
 ///
 /// `on_runtimes!(f)` is every runtime, and `on_runtimes!(f: Gmp, Tokio)` those

@@ -3,7 +3,7 @@
 use tokio::runtime::Builder;
 use tokio::task::JoinHandle;
 
-use super::{Runtime, Sendable, Unwrapped};
+use super::{Runtime, Sendable, Unwrapped, by_tokios_names};
 use crate::{Contender, Outcome, Params};
 
 /// The multi-thread scheduler, even for one worker: it is what `#[tokio::main]`
@@ -45,22 +45,5 @@ impl<const WORKERS: bool> Runtime for Flavor<WORKERS> {
         Self(runtime.expect("tokio did not start"))
     }
 
-    fn block_on<F: Future>(&self, future: F) -> F::Output {
-        self.0.block_on(future)
-    }
-
-    fn spawn_from_outside<T: Sendable>(
-        &self,
-        future: impl Future<Output = T> + Sendable,
-    ) -> Self::Task<T> {
-        Unwrapped(self.0.spawn(future))
-    }
-
-    fn spawn<T: Sendable>(future: impl Future<Output = T> + Sendable) -> Self::Task<T> {
-        Unwrapped(tokio::spawn(future))
-    }
-
-    fn yield_now() -> impl Future<Output = ()> + Send {
-        tokio::task::yield_now()
-    }
+    by_tokios_names!(tokio);
 }

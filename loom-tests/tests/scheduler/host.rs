@@ -12,8 +12,8 @@ use std::time::Duration;
 
 use gmp_scheduler::primitives::{Condvar, Mutex};
 use gmp_scheduler::{
-    Config, Driver, Host, JoinError, JoinHandle, Observer, Os, OsThread, Reach, Role, Sample,
-    Scheduler, Stall, Stopped, Thread,
+    Config, Driver, Host, JoinError, JoinHandle, Observer, Os, Reach, Role, Scheduler, Stall,
+    Stopped, Thread,
 };
 
 #[derive(Clone)]
@@ -135,26 +135,6 @@ impl Os for LoomOs {
     fn spawn(&self, _: Role, body: Box<dyn FnOnce() + Send>) -> io::Result<Box<dyn Thread>> {
         Ok(Box::new(LoomThread(thread(body))))
     }
-
-    fn current_thread(&self) -> Box<dyn OsThread> {
-        Box::new(LoomOs)
-    }
-
-    fn has_process_barrier(&self) -> bool {
-        false
-    }
-
-    fn process_barrier(&self) {
-        unreachable!("loom has no such thing");
-    }
-}
-
-impl OsThread for LoomOs {
-    fn sample(&self) -> Sample {
-        Sample::default()
-    }
-
-    fn holds(&self, _: Option<usize>) {}
 }
 
 impl Observer for LoomOs {

@@ -7,8 +7,7 @@ use std::sync::{Arc, Condvar, Mutex};
 use std::{io, thread};
 
 use gmp_scheduler::{
-    Config, Driver, Host, JoinHandle, Observer, Os, OsThread, Reach, Role, Sample, Scheduler,
-    Stall, Thread,
+    Config, Driver, Host, JoinHandle, Observer, Os, Reach, Role, Scheduler, Stall, Thread,
 };
 
 #[path = "../../../runtime/tests/support/waiting.rs"]
@@ -86,28 +85,6 @@ impl Os for System {
         }
         Ok(Box::new(thread::spawn(body)))
     }
-
-    fn current_thread(&self) -> Box<dyn OsThread> {
-        Box::new(Opaque)
-    }
-
-    fn has_process_barrier(&self) -> bool {
-        false
-    }
-
-    fn process_barrier(&self) {
-        unreachable!("there is none");
-    }
-}
-
-struct Opaque;
-
-impl OsThread for Opaque {
-    fn sample(&self) -> Sample {
-        Sample::default()
-    }
-
-    fn holds(&self, _: Option<usize>) {}
 }
 
 impl Driver for System {
