@@ -1,6 +1,12 @@
 //! A task's layout, and the few functions that know its future's type.
+//!
+//! A future is moved once, into its cell. From then on no value of its type, or of one that holds it,
+//! is made anywhere, so it may be larger than the stack of any thread that polls, cancels or joins it.
+//! Nor is there ever a reference to a whole cell: the stage is reached from the pointer that the
+//! allocator gave, so nothing disturbs the references that a future has into itself.
 
 use std::alloc::Layout;
+use std::mem::ManuallyDrop;
 use std::panic::{AssertUnwindSafe, Location, catch_unwind};
 use std::pin::Pin;
 use std::ptr::NonNull;
@@ -24,11 +30,14 @@ pub(crate) struct Header {
     /// When it was woken, if that wake is being timed.
     pub(super) stamp: UnsafeCell<Option<Stamp>>,
     pub(super) join_waker: UnsafeCell<Option<Waker>>,
+    /// Stands for the stage, so that loom sees each use of that.
+    stage_access: UnsafeCell<()>,
 }
 
-/// Each function needs the right to the stage, and none unwinds but `take_output`.
+/// Each function needs the right to the stage, and none unwinds. The first two need the future to
+/// be there, and the others need it to be gone.
 pub(super) struct Vtable {
-    /// Polls the future. On `Ready` the stage holds the output, or the panic.
+    /// Polls the future. On `Ready` it has been replaced with its output, or its panic.
     pub(super) poll: unsafe fn(NonNull<Header>, &mut Context<'_>) -> Poll<()>,
     /// Replaces the future with the reason that it did not finish.
     pub(super) cancel: unsafe fn(NonNull<Header>),
@@ -41,14 +50,17 @@ pub(super) struct Vtable {
 #[repr(C)] // so that a pointer to the cell is a pointer to its header
 struct Cell<F: Future> {
     header: Header,
-    stage: UnsafeCell<Stage<F>>,
+    stage: Stage<F>,
 }
 
-enum Stage<F: Future> {
-    Running(F),
-    Finished(Result<F::Output, JoinError>),
-    Empty,
+/// The future, and after it the result until that is taken.
+#[repr(C)] // so that a pointer to the stage is a pointer to either
+union Stage<F: Future> {
+    future: ManuallyDrop<F>,
+    result: ManuallyDrop<Option<Outcome<F>>>,
 }
+
+type Outcome<F> = Result<<F as Future>::Output, JoinError>;
 
 /// Allocates a task. Nothing runs until somebody runs the `Runnable`.
 #[inline(always)]
@@ -70,13 +82,14 @@ where
         place: UnsafeCell::new(0),
         stamp: UnsafeCell::new(None),
         join_waker: UnsafeCell::new(None),
+        stage_access: UnsafeCell::new(()),
     };
     // SAFETY: the block fits a `Cell<F>`, and both fields are written before any is read. The new
     // state has `ACTIVE` and `HANDLE` set, once each, and the output's type is `F::Output`.
     unsafe {
         let fields = cell.as_ptr();
         (&raw mut (*fields).header).write(header);
-        (&raw mut (*fields).stage).write(UnsafeCell::new(Stage::Running(future)));
+        (&raw mut (*fields).stage).cast::<F>().write(future);
         (
             Runnable::from_raw(cell.cast()),
             JoinHandle::from_raw(cell.cast()),
@@ -107,77 +120,76 @@ impl<F: Future> Cell<F> {
         layout: Layout::new::<Self>(),
     };
 
+    /// Runs `use_stage` with the stage as the future and as the result, of which it holds one.
+    ///
     /// # Safety
-    /// `task` must be a `Cell<F>` whose stage is the caller's, and `use_stage` must not move a
-    /// future out of it.
+    /// `task` must be a `Cell<F>` whose stage is the caller's.
     #[inline(always)]
     unsafe fn with_stage<R>(
         task: NonNull<Header>,
-        use_stage: impl FnOnce(&mut Stage<F>, Id) -> R,
+        use_stage: impl FnOnce(*mut F, *mut Option<Outcome<F>>) -> R,
     ) -> R {
         // SAFETY: the caller vouches for the type.
-        let cell = unsafe { task.cast::<Self>().as_ref() };
-        // SAFETY: and for the sole right to the stage.
-        (cell.stage).with_mut(|stage| use_stage(unsafe { &mut *stage }, cell.header.id))
+        let (header, stage) = unsafe {
+            (
+                task.as_ref(),
+                &raw mut (*task.cast::<Self>().as_ptr()).stage,
+            )
+        };
+        (header.stage_access).with_mut(|_| use_stage(stage.cast(), stage.cast()))
     }
 
     unsafe fn poll(task: NonNull<Header>, cx: &mut Context<'_>) -> Poll<()> {
-        let poll = |stage: &mut Stage<F>, id| {
-            let Stage::Running(future) = stage else {
-                unreachable!("a finished task was polled");
-            };
-            // SAFETY: the future stays in the cell until `finish` drops it there.
-            let future = unsafe { Pin::new_unchecked(future) };
-            let result = match catch_unwind(AssertUnwindSafe(|| future.poll(cx))) {
+        // SAFETY: see `Vtable`. The future stays in the cell until `finish` drops it there.
+        unsafe {
+            let polled = Self::with_stage(task, |future, _| {
+                let future = Pin::new_unchecked(&mut *future);
+                catch_unwind(AssertUnwindSafe(|| future.poll(cx)))
+            });
+            let result = match polled {
                 Ok(Poll::Pending) => return Poll::Pending,
                 Ok(Poll::Ready(output)) => Ok(output),
-                Err(payload) => Err(JoinError::panic(id, payload)),
+                Err(payload) => Err(JoinError::panic(task.as_ref().id, payload)),
             };
-            stage.finish(id, result);
-            Poll::Ready(())
-        };
-        // SAFETY: see `Vtable`.
-        unsafe { Self::with_stage(task, poll) }
+            Self::finish(task, result);
+        }
+        Poll::Ready(())
     }
 
     unsafe fn cancel(task: NonNull<Header>) {
-        let cancel = |stage: &mut Stage<F>, id| stage.finish(id, Err(JoinError::cancelled(id)));
         // SAFETY: see `Vtable`.
-        unsafe { Self::with_stage(task, cancel) }
+        unsafe { Self::finish(task, Err(JoinError::cancelled(task.as_ref().id))) }
+    }
+
+    /// Drops the future in place and stores `result`, or the destructor's panic if that is the
+    /// first.
+    ///
+    /// # Safety
+    /// As for `with_stage`, and the future must be there.
+    #[inline(always)]
+    unsafe fn finish(task: NonNull<Header>, mut result: Outcome<F>) {
+        // SAFETY: the caller's promise. A value whose destructor has panicked counts as dropped.
+        unsafe {
+            Self::with_stage(task, |future, slot| {
+                if let Err(payload) = catch_unwind(AssertUnwindSafe(|| future.drop_in_place())) {
+                    let mut unreported = Err(JoinError::panic(task.as_ref().id, payload));
+                    if !result.as_ref().is_err_and(JoinError::is_panic) {
+                        std::mem::swap(&mut result, &mut unreported);
+                    }
+                    contain_panic(|| drop(unreported));
+                }
+                slot.write(Some(result));
+            });
+        }
     }
 
     unsafe fn take_output(task: NonNull<Header>, into: NonNull<()>) {
-        let take = |stage: &mut Stage<F>, _| {
-            // Only a finished task is asked, so no future moves here.
-            if let Stage::Finished(result) = std::mem::replace(stage, Stage::Empty) {
-                // SAFETY: the caller passes an empty `Option` of this type.
-                unsafe { into.cast().write(Some(result)) };
-            }
-        };
-        // SAFETY: see `Vtable`.
-        unsafe { Self::with_stage(task, take) }
+        // SAFETY: see `Vtable`. The caller passes an empty `Option` of this type.
+        unsafe { Self::with_stage(task, |_, slot| into.cast().write((*slot).take())) }
     }
 
     unsafe fn drop_output(task: NonNull<Header>) {
-        let clear = |stage: &mut Stage<F>, _| contain_panic(|| *stage = Stage::Empty);
-        // SAFETY: see `Vtable`.
-        unsafe { Self::with_stage(task, clear) }
-    }
-}
-
-impl<F: Future> Stage<F> {
-    /// Drops the future in place and stores `result`, or the destructor's panic if that is the
-    /// first.
-    #[inline(always)]
-    fn finish(&mut self, id: Id, mut result: Result<F::Output, JoinError>) {
-        // An assignment stores its value even when the old one's destructor panics.
-        if let Err(payload) = catch_unwind(AssertUnwindSafe(|| *self = Self::Empty)) {
-            let mut unreported = Err(JoinError::panic(id, payload));
-            if !result.as_ref().is_err_and(JoinError::is_panic) {
-                std::mem::swap(&mut result, &mut unreported);
-            }
-            contain_panic(|| drop(unreported));
-        }
-        *self = Self::Finished(result);
+        // SAFETY: see `Vtable`. An assignment stores its value even if the old one's drop panics.
+        unsafe { Self::with_stage(task, |_, slot| contain_panic(|| *slot = None)) }
     }
 }

@@ -71,7 +71,8 @@ impl<T> JoinHandle<T> {
     /// Like polling the handle, but leaves the output in the task.
     #[inline]
     pub fn poll_finished(&mut self, cx: &mut Context<'_>) -> Poll<()> {
-        if self.is_finished() || register(self.header(), cx.waker()).is_err() {
+        // SAFETY: this is the task's handle.
+        if self.is_finished() || unsafe { register(self.header(), cx.waker()) }.is_err() {
             Poll::Ready(())
         } else {
             Poll::Pending
@@ -79,9 +80,13 @@ impl<T> JoinHandle<T> {
     }
 }
 
-/// Leaves `waker` for the end of the task. The caller has its `JoinHandle` borrowed mutably.
-fn register(header: &Header, waker: &Waker) -> Result<(), Finished> {
-    let kept = take_join_waker(header)?.filter(|kept| kept.will_wake(waker));
+/// Leaves `waker` for the end of the task.
+///
+/// # Safety
+/// The caller must have the task's `JoinHandle` borrowed mutably.
+unsafe fn register(header: &Header, waker: &Waker) -> Result<(), Finished> {
+    // SAFETY: the caller's promise.
+    let kept = unsafe { take_join_waker(header) }?.filter(|kept| kept.will_wake(waker));
     let waker = kept.unwrap_or_else(|| waker.clone());
     // SAFETY: [waker-bit] it has just been cleared.
     (header.join_waker).with_mut(|slot| unsafe { *slot = Some(waker) });
@@ -91,9 +96,10 @@ fn register(header: &Header, waker: &Waker) -> Result<(), Finished> {
     })
 }
 
-/// The caller has the task's `JoinHandle` borrowed mutably.
+/// # Safety
+/// The caller must have the task's `JoinHandle` borrowed mutably.
 #[inline]
-fn take_join_waker(header: &Header) -> Result<Option<Waker>, Finished> {
+unsafe fn take_join_waker(header: &Header) -> Result<Option<Waker>, Finished> {
     header.state.claim_join_waker()?;
     // SAFETY: [waker-bit] it is clear.
     Ok(header.join_waker.with_mut(|slot| unsafe { (*slot).take() }))
@@ -127,18 +133,19 @@ impl<T> Drop for JoinHandle<T> {
 unsafe fn release(task: NonNull<Header>) {
     // SAFETY: [kept] by `HANDLE`. The header is not used after that is released.
     let header = unsafe { task.as_ref() };
-    let detached = take_join_waker(header).and_then(|joiner| {
+    // SAFETY: the handle is the caller's.
+    if let Ok(joiner) = unsafe { take_join_waker(header) } {
         if let Some(joiner) = joiner {
             contain_panic(|| drop(joiner));
         }
-        header.state.detach()
-    });
-    if let Err(Finished) = detached {
-        // SAFETY: [handle-owns-output], and the duty is this task's.
-        unsafe {
-            (header.vtable.drop_output)(task);
-            waker::discharge(task, header.state.release_handle());
+        if header.state.detach().is_ok() {
+            return;
         }
+    }
+    // SAFETY: it is done, so [handle-owns-output], and the duty is this task's.
+    unsafe {
+        (header.vtable.drop_output)(task);
+        waker::discharge(task, header.state.release_handle());
     }
 }
 

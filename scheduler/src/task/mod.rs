@@ -14,6 +14,8 @@
 //! - **\[kept\]** A task is freed only once it is done and none of the above remains.
 //! - **\[active-owns-stage\]** Until `DONE`, only the holder of `ACTIVE` touches the stage (the
 //!   future, then its output) and the `home` and `stamp` fields.
+//! - **\[runnable-has-future\]** The stage of a [`Runnable`] holds the future. Whoever replaces that
+//!   with a result goes straight on to finish the task.
 //! - **\[handle-owns-output\]** From `DONE` on, the stage is the `JoinHandle`'s if there was one at
 //!   that moment. If not, it stays with the holder of `ACTIVE`, who drops the output.
 //! - **\[waker-bit\]** The join waker is the `JoinHandle`'s while `JOIN_WAKER` is clear. While it
@@ -21,6 +23,11 @@
 //! - **\[list-owns-place\]** A task's place in its live list is touched only under that list's lock.
 //! - **\[registered-first\]** A task joins a live list before `ACTIVE` is first cleared, so whoever
 //!   sets that bit again can find its scheduler, and shutdown can find the task.
+//!
+//! Another thread may free a task as soon as this one has given up its share. Rust requires a
+//! reference to stay valid for the whole of a call that it is passed to, even inside a closure,
+//! unless it covers only atomics. So a call that gives up a share takes a pointer or the state word,
+//! never a `&Header`.
 
 mod cell;
 mod error;

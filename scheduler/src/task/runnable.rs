@@ -99,7 +99,8 @@ impl Runnable {
         }
         // Nothing below unwinds; this only spares the compiler the clean-up paths.
         let task = ManuallyDrop::new(self);
-        // SAFETY: the count is put right below, and `poll` catches every panic.
+        // SAFETY: the count is put right below, `poll` catches every panic, and `Ready` leads to
+        // `finish`.
         let polled = context::with(|context| unsafe { context.polling(task.0, || task.poll()) });
         let (task, (polled, deferred)) = (ManuallyDrop::into_inner(task), polled);
         if polled.is_pending() && !deferred.self_woken {
@@ -110,7 +111,8 @@ impl Runnable {
         if polled.is_pending() {
             return Some((task, Again::Yielded));
         }
-        task.finish();
+        // SAFETY: the poll has stored the result.
+        unsafe { task.finish() };
         None
     }
 
@@ -129,9 +131,11 @@ impl Runnable {
     /// Runs a task whose first poll finishes it, anywhere.
     pub(super) fn run_once(self) {
         if let Turn::Poll | Turn::Notified = self.header().state.begin_turn()
-            && self.nested(|| self.poll()).is_ready()
+            // SAFETY: `Ready` leads to `finish`.
+            && self.nested(|| unsafe { self.poll() }).is_ready()
         {
-            self.finish();
+            // SAFETY: the poll has stored the result.
+            unsafe { self.finish() };
         }
     }
 
@@ -143,10 +147,12 @@ impl Runnable {
         result
     }
 
+    /// # Safety
+    /// After `Ready` the future is gone: the task must be neither polled nor dropped, but finished.
     #[inline(always)]
-    fn poll(&self) -> Poll<()> {
+    unsafe fn poll(&self) -> Poll<()> {
         let waker = waker::borrowed(self);
-        // SAFETY: [active-owns-stage]
+        // SAFETY: [active-owns-stage], and [runnable-has-future].
         unsafe { (self.header().vtable.poll)(self.0, &mut Context::from_waker(&waker)) }
     }
 
@@ -196,13 +202,17 @@ impl Runnable {
         });
     }
 
-    /// Publishes the result that is in the stage.
+    /// Publishes the result.
+    ///
+    /// # Safety
+    /// It must have replaced the future in the stage.
     #[inline]
-    fn finish(self) {
-        if let Some(live) = self.home() {
-            live.remove(&self);
+    unsafe fn finish(self) {
+        let this = ManuallyDrop::new(self);
+        if let Some(live) = this.home() {
+            live.remove(&this);
         }
-        let task = self.into_raw();
+        let task = this.0;
         // SAFETY: [kept] by `ACTIVE`. The header is not used after that is released.
         let header = unsafe { task.as_ref() };
         if header.state.is_unobserved() {
@@ -235,9 +245,11 @@ impl Drop for Runnable {
     #[inline(never)]
     fn drop(&mut self) {
         let (task, cancel) = (self.0, self.header().vtable.cancel);
-        // SAFETY: [active-owns-stage]
-        self.nested(|| unsafe { cancel(task) });
-        Self(task).finish();
+        // SAFETY: [active-owns-stage], and [runnable-has-future] until `cancel` stores the result.
+        unsafe {
+            self.nested(|| cancel(task));
+            Self(task).finish();
+        }
     }
 }
 
