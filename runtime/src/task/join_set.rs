@@ -122,14 +122,13 @@ impl<T> JoinSet<T> {
     pub fn insert(&mut self, mut task: JoinHandle<T>) -> AbortHandle {
         let (place, inbox) = (self.tasks.vacant_key(), self.inbox.clone());
         let notice = Waker::from(Arc::new(Notice { place, inbox }));
-        if task
-            .poll_finished(&mut Context::from_waker(&notice))
-            .is_ready()
-        {
-            notice.wake();
-        }
+        let finished = task.poll_finished(&mut Context::from_waker(&notice));
         let abort = task.abort_handle();
         self.tasks.insert(task);
+        // Last, since it calls the waiter's waker, which may panic.
+        if finished.is_ready() {
+            notice.wake();
+        }
         abort
     }
 
