@@ -2,13 +2,32 @@
 
 use std::cell::RefCell;
 use std::marker::PhantomData;
+use std::mem::ManuallyDrop;
 use std::rc::Rc;
 
 use super::Handle;
 
 thread_local! {
     /// Innermost last. The `Rc` lets a caller keep one without a borrow or an atomic count.
-    static ENTERED: RefCell<Vec<Rc<Handle>>> = const { RefCell::new(Vec::new()) };
+    ///
+    /// It has no destructor, so that a runtime can be entered inside other thread-locals'.
+    static ENTERED: ManuallyDrop<RefCell<Vec<Rc<Handle>>>> =
+        const { ManuallyDrop::new(RefCell::new(Vec::new())) };
+    static SWEEPER: Sweeper = const { Sweeper };
+}
+
+/// Frees [`ENTERED`] when its thread exits. After that, the last guard to be dropped does.
+struct Sweeper;
+
+impl Drop for Sweeper {
+    fn drop(&mut self) {
+        drop(ENTERED.try_with(|entered| entered.take()));
+    }
+}
+
+fn push(entry: Rc<Handle>) {
+    let _ = SWEEPER.try_with(|_| ());
+    let _ = ENTERED.try_with(|entered| entered.borrow_mut().push(entry));
 }
 
 /// Keeps a runtime current on this thread; see [`Handle::enter`]. Guards may be dropped in any order.
@@ -29,8 +48,7 @@ pub struct TryCurrentError;
 
 pub(super) fn enter(runtime: &Handle) -> EnterGuard<'_> {
     let entry = Rc::new(runtime.clone());
-    // A thread whose thread-locals are being destroyed has only the default runtime.
-    let _ = ENTERED.try_with(|entered| entered.borrow_mut().push(entry.clone()));
+    push(entry.clone());
     EnterGuard {
         entry,
         #[cfg(feature = "tokio-compat")]
@@ -42,7 +60,7 @@ pub(super) fn enter(runtime: &Handle) -> EnterGuard<'_> {
 /// Makes `runtime` the outermost one of a new thread, until the thread exits.
 #[cfg(feature = "tokio-compat")]
 pub(super) fn enter_for_life(runtime: Handle) {
-    ENTERED.with_borrow_mut(|entered| entered.push(Rc::new(runtime)));
+    push(Rc::new(runtime));
 }
 
 #[inline(always)]
@@ -57,6 +75,9 @@ impl Drop for EnterGuard<'_> {
             if let Some(place) = (entered.iter()).rposition(|other| Rc::ptr_eq(other, &self.entry))
             {
                 entered.remove(place);
+            }
+            if entered.is_empty() && SWEEPER.try_with(|_| ()).is_err() {
+                *entered = Vec::new();
             }
         });
     }

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::fmt;
+use std::mem::ManuallyDrop;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
@@ -25,8 +26,13 @@ macro_rules! task_local {
         $(#[$attribute])*
         $visibility static $name: $crate::task::LocalKey<$type> = {
             ::std::thread_local! {
-                static __SLOT: ::std::cell::RefCell<::std::option::Option<$type>> =
-                    const { ::std::cell::RefCell::new(::std::option::Option::None) };
+                static __SLOT: ::std::mem::ManuallyDrop<
+                    ::std::cell::RefCell<::std::option::Option<$type>>,
+                > = const {
+                    ::std::mem::ManuallyDrop::new(::std::cell::RefCell::new(
+                        ::std::option::Option::None,
+                    ))
+                };
             }
             $crate::task::LocalKey { __slot: __SLOT }
         };
@@ -36,8 +42,9 @@ macro_rules! task_local {
 /// A key that [`task_local!`](crate::task_local) declares. It has a value only inside a
 /// [`scope`](Self::scope), and tasks spawned there do not inherit it.
 pub struct LocalKey<T: 'static> {
+    /// Empty outside a scope. So it needs no destructor, and works inside other thread-locals'.
     #[doc(hidden)]
-    pub __slot: std::thread::LocalKey<RefCell<Option<T>>>,
+    pub __slot: std::thread::LocalKey<ManuallyDrop<RefCell<Option<T>>>>,
 }
 
 /// A task-local key was read outside any scope.
@@ -90,7 +97,7 @@ impl<T: 'static> LocalKey<T> {
     }
 
     fn swap(&'static self, value: &mut Option<T>) -> Option<()> {
-        let swap = |slot: &RefCell<_>| {
+        let swap = |slot: &ManuallyDrop<RefCell<_>>| {
             slot.try_borrow_mut()
                 .map(|mut slot| std::mem::swap(&mut *slot, value))
         };
@@ -98,7 +105,8 @@ impl<T: 'static> LocalKey<T> {
     }
 }
 
-const CANNOT_ENTER: &str = "a task-local scope cannot be entered while that key's value is borrowed, or its thread is exiting";
+const CANNOT_ENTER: &str =
+    "a task-local scope cannot be entered while that key's value is borrowed";
 
 /// Puts the outer value back when dropped.
 struct Installed<'a, T: 'static>(&'static LocalKey<T>, &'a mut Option<T>);
