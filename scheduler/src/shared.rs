@@ -142,7 +142,7 @@ impl Shared {
         // ORDERING: W2 of `idle`, and P2 of `shutdown`.
         fence(SeqCst);
         if self.is_closed() {
-            return self.pushed_after_close();
+            return self.pushed_after_close(origin);
         }
         let demand = self.demand.load();
         if demand.wants_spinner() {

@@ -21,7 +21,7 @@ use crate::machine::{Held, Orders};
 use crate::observer::TaskInfo;
 use crate::primitives::atomic::Ordering::Relaxed;
 use crate::processor::{Processor, RESERVE};
-use crate::shared::Shared;
+use crate::shared::{Origin, Shared};
 use crate::task::{Runnable, TaskRef, contain_panic, memory};
 use crate::{Role, Urgency, context};
 
@@ -170,12 +170,16 @@ impl Shared {
 
     /// P3
     #[cold]
-    pub(crate) fn pushed_after_close(&self) {
+    pub(crate) fn pushed_after_close(&self, origin: Origin) {
         let roster = self.roster.lock();
         let (reaped, waiting) = (roster.reaped, roster.threads.waiting_reapers > 0);
         drop(roster);
         if reaped {
-            return self.doomed().for_each(drop);
+            // A woken task has finished by now, so what is queued is another thread's late spawn.
+            if origin == Origin::Spawn {
+                self.doomed().for_each(drop);
+            }
+            return;
         }
         self.sysmon.ring(());
         if waiting {

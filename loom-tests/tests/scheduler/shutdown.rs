@@ -45,6 +45,32 @@ fn shutdown_races_a_wake() {
     });
 }
 
+/// The waker's caller may hold a lock that the late task's destructor takes.
+#[test]
+fn a_wake_that_shutdown_overtakes_drops_no_other_threads_late_spawn() {
+    struct NotOn(loom::thread::ThreadId);
+
+    impl Drop for NotOn {
+        fn drop(&mut self) {
+            assert_ne!(loom::thread::current().id(), self.0);
+        }
+    }
+
+    model(3, || {
+        let (runtime, slot) = (Runtime::manual(), WakerSlot::default());
+        runtime.spawn(slot.suspend());
+        assert!(turn(&runtime));
+        let waker = slot.take();
+        let waker = thread(|| waker.wake());
+        let (outside, witness) = (runtime.clone(), NotOn(waker.thread().id()));
+        let spawner = thread(move || outside.spawn(hold(witness, pending())));
+        runtime.shut_down();
+        waker.join().unwrap();
+        let late = spawner.join().unwrap();
+        assert!(join(late).unwrap_err().is_cancelled());
+    });
+}
+
 #[test]
 fn shutdown_races_a_task_that_spawns_and_parks() {
     model(2, || {
