@@ -57,6 +57,10 @@ pub mod time;
 
 pub mod window;
 
+#[cfg(doctest)]
+#[path = "../tests/runtime/rejected.rs"]
+mod rejected;
+
 pub use gmp_macros::{main, test};
 pub use runtime::default::block_on;
 pub use task::spawn;

@@ -3,7 +3,9 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod auto_traits;
 mod entry;
+mod hostile;
 mod join_set;
 mod lifecycle;
 mod order;
