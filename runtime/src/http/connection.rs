@@ -15,7 +15,6 @@ use hyper_util::service::TowerToHyperService;
 
 use super::{BoxError, ConnectionService, Executor, Io, ServeError, Timer};
 use crate::io::{AsyncRead, AsyncWrite};
-use crate::sync::CancellationToken;
 use crate::time::{sleep, timeout};
 
 /// As good as for ever, and short enough for hyper to add to an `Instant`.
@@ -57,20 +56,18 @@ impl Settings {
     }
 }
 
-/// Serves the stream that `handshake` gives until either side closes it, or `stop` has been
-/// cancelled and its requests are answered or out of time.
-///
-/// `stop` is polled whenever the connection is, so it must be no other connection's.
+/// Serves the stream that `handshake` gives until either side closes it, or `stop` is ready and
+/// its requests are answered or out of time.
 pub(super) async fn serve(
     handshake: impl Future<Output = io::Result<impl AsyncRead + AsyncWrite + Unpin + Send + 'static>>,
     service: impl ConnectionService,
     settings: &Settings,
-    stop: CancellationToken,
+    stop: impl Future<Output = ()>,
 ) -> Result<(), BoxError> {
     // hyper times HTTP/1 headers, but neither a handshake nor a silent HTTP/2 client.
     let mut first_request_due = pin!(sleep(settings.header_timeout));
     let too_slow = || io::Error::new(io::ErrorKind::TimedOut, "no request came in time").into();
-    let mut stopped = pin!(stop.cancelled());
+    let mut stopped = pin!(stop);
 
     let stream = crate::select! {
         biased;

@@ -14,6 +14,7 @@ mod listener;
 mod rt;
 mod serve;
 mod service;
+mod stop;
 
 pub use self::io::Io;
 pub use self::listener::Listener;

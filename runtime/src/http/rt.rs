@@ -1,7 +1,7 @@
 //! hyper's executor and timer.
 
 use std::pin::Pin;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, ready};
 use std::time::{Duration, Instant};
 
 use pin_project_lite::pin_project;
@@ -43,13 +43,11 @@ impl Timer {
 
 impl hyper::rt::Timer for Timer {
     fn sleep(&self, duration: Duration) -> Pin<Box<dyn hyper::rt::Sleep>> {
-        let sleep = time::sleep(duration);
-        Box::pin(Sleep { sleep })
+        Sleep::boxed(time::sleep(duration))
     }
 
     fn sleep_until(&self, deadline: Instant) -> Pin<Box<dyn hyper::rt::Sleep>> {
-        let sleep = time::sleep_until(deadline.into());
-        Box::pin(Sleep { sleep })
+        Sleep::boxed(time::sleep_until(deadline.into()))
     }
 
     fn now(&self) -> Instant {
@@ -58,16 +56,34 @@ impl hyper::rt::Timer for Timer {
 
     fn reset(&self, sleep: &mut Pin<Box<dyn hyper::rt::Sleep>>, deadline: Instant) {
         match sleep.as_mut().downcast_mut_pin::<Sleep>() {
-            Some(ours) => ours.project().sleep.reset(deadline.into()),
+            Some(ours) => ours.reset(deadline.into()),
             None => *sleep = self.sleep_until(deadline),
         }
     }
 }
 
 pin_project! {
+    /// hyper puts its header time-out off once for every request, and it hardly ever comes. So a
+    /// later deadline is only noted, and the timer moves when it fires.
     struct Sleep {
         #[pin]
-        sleep: time::Sleep,
+        timer: time::Sleep,
+        deadline: time::Instant,
+    }
+}
+
+impl Sleep {
+    fn boxed(timer: time::Sleep) -> Pin<Box<Self>> {
+        let deadline = timer.deadline();
+        Box::pin(Self { timer, deadline })
+    }
+
+    fn reset(self: Pin<&mut Self>, deadline: time::Instant) {
+        let this = self.project();
+        *this.deadline = deadline;
+        if deadline < this.timer.deadline() {
+            this.timer.reset(deadline);
+        }
     }
 }
 
@@ -75,7 +91,13 @@ impl Future for Sleep {
     type Output = ();
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
-        self.project().sleep.poll(cx)
+        let mut this = self.project();
+        ready!(this.timer.as_mut().poll(cx));
+        if this.timer.deadline() == *this.deadline {
+            return Poll::Ready(());
+        }
+        this.timer.as_mut().reset(*this.deadline);
+        this.timer.poll(cx)
     }
 }
 

@@ -10,9 +10,10 @@ use std::time::Duration;
 use hyper_util::server::conn::auto;
 
 use super::connection::{self, Settings};
+use super::stop::Stop;
 use super::{BoxError, Executor, Listener, Servable};
 use crate::io::{AsyncRead, AsyncWrite};
-use crate::sync::{CancellationToken, WaitGroup};
+use crate::sync::WaitGroup;
 use crate::time::{sleep, timeout};
 
 /// The pause after a failed accept doubles from the first of these to the second, as in Go.
@@ -157,14 +158,13 @@ where
         let (mut listener, mut service, signal) = (self.listener, self.service, self.signal);
         let (settings, handshake) = (Arc::new(self.settings), Arc::new(self.handshake));
         Box::pin(async move {
-            let (open, stop) = (WaitGroup::new(), CancellationToken::new());
-            let stop_connections = stop.clone().drop_guard();
+            let (open, stop) = (WaitGroup::new(), Stop::default());
             let accept_all = async {
                 loop {
                     let (stream, peer) = accept(&mut listener, &settings).await;
                     let service = service.connect(peer).await;
                     let (settings, handshake) = (settings.clone(), handshake.clone());
-                    let stop = stop.child_token();
+                    let stop = stop.given();
                     open.spawn(async move {
                         let ended = match service {
                             Ok(service) => {
@@ -183,7 +183,7 @@ where
                 () = signal => {}
                 () = accept_all => {}
             }
-            drop((listener, stop_connections));
+            drop((listener, stop));
             // A connection whose handler is blocking cannot keep its own deadline.
             let _ = timeout(settings.shutdown_timeout, open.wait()).await;
             Ok(())

@@ -88,17 +88,25 @@ pub fn workloads() -> Vec<Workload> {
 }
 
 fn text<S: Server>(p: Params) -> Outcome {
-    saturate(&S::start(p.procs), "/text", p.size)
+    saturate(&warm::<S>(p), "/text", p.size)
 }
 
 fn json<S: Server>(p: Params) -> Outcome {
-    saturate(&S::start(p.procs), "/json", p.size)
+    saturate(&warm::<S>(p), "/json", p.size)
+}
+
+/// A server that has had its connections once before. Each time that a process's table of
+/// descriptors doubles, Linux stops its `accept` for many milliseconds, which would be the p99.
+fn warm<S: Server>(p: Params) -> S {
+    let server = S::start(p.procs);
+    wrk::run(server.address(), "/text", p.size, Duration::from_secs(1));
+    server
 }
 
 fn saturate(server: &impl Server, path: &str, connections: u64) -> Outcome {
     let body = paced::fetch(server.address(), path);
     let before = process::cpu_time(server.process());
-    let load = wrk::run(server.address(), path, connections);
+    let load = wrk::run(server.address(), path, connections, LOAD);
     let spent = process::cpu_time(server.process()).zip(before);
     let per_cpu = spent.map(|(after, before)| load.requests / (after - before).as_secs_f64());
     Outcome::new(body.len() as u64)
@@ -108,7 +116,7 @@ fn saturate(server: &impl Server, path: &str, connections: u64) -> Outcome {
 }
 
 fn blocking<S: Server>(p: Params) -> Outcome {
-    let server = S::start(p.procs);
+    let server = warm::<S>(p);
     beside_probe(&server, || saturate(&server, "/sometimes-block", p.size))
 }
 

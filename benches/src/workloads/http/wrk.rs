@@ -3,8 +3,7 @@
 use std::io::Write;
 use std::net::SocketAddr;
 use std::process::Command;
-
-use super::LOAD;
+use std::time::Duration;
 
 /// Ends wrk's output with a line that needs no units parsed.
 const SCRIPT: &str = r#"
@@ -23,7 +22,7 @@ pub struct Load {
 
 /// # Panics
 /// If any request fails.
-pub fn run(address: SocketAddr, path: &str, connections: u64) -> Load {
+pub fn run(address: SocketAddr, path: &str, connections: u64, length: Duration) -> Load {
     // For a server in this process, and for wrk, which inherits it.
     rlimit::increase_nofile_limit(u64::MAX).expect("cannot raise the limit on descriptors");
     let mut script = tempfile::NamedTempFile::new().expect("a temporary file");
@@ -33,7 +32,7 @@ pub fn run(address: SocketAddr, path: &str, connections: u64) -> Load {
 
     let mut wrk = Command::new("wrk");
     wrk.args(["--threads", "1", "--connections", &connections.to_string()]);
-    wrk.args(["--duration", &LOAD.as_secs().to_string(), "--script"]);
+    wrk.args(["--duration", &length.as_secs().to_string(), "--script"]);
     let output = wrk
         .arg(script.path())
         .arg(format!("http://{address}{path}"))
