@@ -40,7 +40,8 @@ pub fn workloads() -> Vec<Workload> {
         .contender(Contender::subject("gmp", |p| {
             read_files::<Gmp, _>(p, |path| async { std::fs::read(path) })
         }))
-        .contenders(on_runtimes!(read_files_on_pool: Tokio)),
+        .contenders(on_runtimes!(read_files_on_pool: Tokio))
+        .contender(Contender::reference("bare-loop", read_files_bare).only_when(|p| p.procs == 1)),
         small_files(
             "small-files-pool",
             "Read {size} small files with each runtime's fs::read",
@@ -88,16 +89,34 @@ fn read_files_on_pool<R: Files>(p: Params) -> Outcome {
     read_files::<R, _>(p, R::read)
 }
 
+fn write_small_files(count: u64) -> tempfile::TempDir {
+    let dir = tempfile::tempdir().expect("a temporary directory");
+    for name in 0..count {
+        let written = std::fs::write(dir.path().join(name.to_string()), [7; SMALL as usize]);
+        written.expect("a small file is written");
+    }
+    dir
+}
+
+/// What the system calls alone cost on one core.
+fn read_files_bare(p: Params) -> Outcome {
+    let dir = write_small_files(p.size);
+    let read = |name: u64| std::fs::read(dir.path().join(name.to_string()));
+    let length = |name| read(name).expect("a small file is read").len() as u64;
+    let names = || (0..READERS as u64).flat_map(|first| (first..p.size).step_by(READERS));
+    let mut laps = Laps::new(p.size);
+    while laps.another() {
+        laps.finish(names().map(length).sum());
+    }
+    laps.outcome()
+}
+
 fn read_files<R: Runtime, F>(p: Params, read: fn(PathBuf) -> F) -> Outcome
 where
     F: Future<Output = Result<Vec<u8>>> + Send + 'static,
 {
-    let scratch = tempfile::tempdir().expect("a temporary directory");
+    let scratch = write_small_files(p.size);
     let dir: Arc<Path> = scratch.path().into();
-    for name in 0..p.size {
-        let written = std::fs::write(dir.join(name.to_string()), [7; SMALL as usize]);
-        written.expect("a small file is written");
-    }
     let reader = move |dir: Arc<Path>, first| async move {
         let mut bytes = 0;
         for name in (first as u64..p.size).step_by(READERS) {
