@@ -18,7 +18,8 @@
 //!
 //! A P's own ring needs less, because its holder will run those tasks anyway. Only the push that
 //! makes a ring non-empty pays for W2. A push to an empty `runnext` wakes nobody at all, as that task
-//! usually runs next on the same P, unless such tasks have lately been worth stealing.
+//! usually runs next on the same P, unless such tasks have lately been worth stealing. Nor
+//! does a batch of events that the P expects to have served very soon. Sysmon repairs a wrong guess.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicU8;

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::sync::{Arc, Weak};
+use std::time::Duration;
 
 use crate::MAX_PROCS;
 use crate::insight::Pace;
@@ -51,6 +52,36 @@ pub(crate) struct Processor {
     pub(crate) until_check: Cell<u32>,
     /// Which of its polls are timed.
     pub(crate) pace: Pace,
+    /// How long its next polls may take, going by those.
+    pub(crate) poll_time: PollTime,
+}
+
+/// A moving average of the timed polls, which starts high and is raised by a stall.
+pub(crate) struct PollTime(Cell<Duration>);
+
+impl PollTime {
+    /// It takes some 30 short polls to come down from here.
+    const WARY: Duration = Duration::from_millis(2);
+    /// Waking another M and letting it steal takes about half of this.
+    const SOON: Duration = Duration::from_micros(100);
+
+    fn unknown() -> Self {
+        Self(Cell::new(Self::WARY))
+    }
+
+    pub(crate) fn observe(&self, poll: Duration) {
+        // One poll that lost its CPU for a time slice must not outweigh hundreds.
+        (self.0).set((self.0.get() * 7 + poll.min(2 * Self::SOON)) / 8);
+    }
+
+    pub(crate) fn observe_stall(&self) {
+        self.0.set(Self::WARY);
+    }
+
+    /// Whether `polls` will be over before another M could be of much help.
+    pub(crate) fn is_soon_done(&self, polls: usize) -> bool {
+        self.0.get() * (polls as u32) < Self::SOON
+    }
 }
 
 impl Processor {
@@ -64,6 +95,7 @@ impl Processor {
             queue,
             until_check: Cell::new(0),
             pace: Pace::new(),
+            poll_time: PollTime::unknown(),
         }
     }
 

@@ -150,3 +150,26 @@ fn a_waker_that_blocks_holds_up_no_other_timer() {
         });
     }
 }
+
+#[test]
+fn timers_that_fire_together_reach_an_idle_p_if_the_first_blocks_after_many_short_polls() {
+    watchdog(|| {
+        let (rt, meeting) = (without_handoff(2), Arc::new(std::sync::Barrier::new(2)));
+        for _ in 0..5 {
+            let short_polls = async {
+                for _ in 0..60 {
+                    sleep(ms(1)).await;
+                }
+            };
+            rt.block_on(rt.spawn(short_polls)).unwrap();
+            let due = gmp::time::Instant::now() + ms(2);
+            let meet = |meeting: Arc<std::sync::Barrier>| async move {
+                gmp::time::sleep_until(due).await;
+                meeting.wait().is_leader()
+            };
+            let both = [(); 2].map(|()| rt.spawn(meet(meeting.clone())));
+            let [first, second] = both.map(|task| rt.block_on(task).unwrap());
+            assert_ne!(first, second);
+        }
+    });
+}

@@ -71,6 +71,7 @@ impl Held<'_> {
     pub(crate) fn after_poll(&self, Timed { began, weight }: Timed) {
         let observer = &self.shared.host.observer;
         let (time, count) = (began.elapsed(), weight.count());
+        self.p.poll_time.observe(time);
         observer.sampled(self.p.id, Measure::PollTime, time, count);
     }
 

@@ -281,7 +281,9 @@ impl<'a> Held<'a> {
         let woken = room.saturating_sub(self.p.queue.room());
         if woken > 0 {
             self.lease().note_woken(woken);
-            if self.p.queue.ring().waiting() > 1 {
+            // Waking an M for a handful of short polls cost a server a tenth more CPU.
+            let waiting = self.p.queue.ring().waiting();
+            if waiting > 1 && !self.p.poll_time.is_soon_done(waiting) {
                 self.announce();
             }
         }

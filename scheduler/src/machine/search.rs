@@ -29,8 +29,9 @@ const MAX_PATIENCE: Duration = Duration::from_micros(24);
 const LOOKS: u32 = if MODEL { 1 } else { 5 };
 /// The pause between looks at queues that are all empty. Each look costs their producers a miss.
 const PAUSE: Duration = Duration::from_nanos(500);
-/// The longest that an M waits for work to appear: about what sleeping and waking cost.
-const MAX_SPIN: Duration = Duration::from_micros(25);
+/// The longest that an M waits for work to appear: about what it costs to wake the thread that will
+/// send it, and be woken in turn. Yielding the core meanwhile was slower.
+const MAX_SPIN: Duration = Duration::from_micros(50);
 
 /// What an M remembers from one search to the next.
 pub(super) struct Searcher {

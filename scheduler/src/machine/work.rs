@@ -225,6 +225,7 @@ impl Work<'_> {
 
     fn hurry(&mut self) {
         self.hurried = HURRIED_CHECKS;
+        self.held.p.poll_time.observe_stall();
         self.serve_wakes();
     }
 

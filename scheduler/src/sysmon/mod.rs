@@ -117,6 +117,7 @@ impl Sysmon<'_> {
     fn tick(&mut self, watches: &mut Watches) {
         let now = Instant::now();
         let elapsed = now - std::mem::replace(&mut self.now, now);
+        self.pace.begin_tick(now);
         self.retaker.follow_up(now);
 
         // The reserve P goes first, as it serves the tasks that must stay prompt.
@@ -148,6 +149,9 @@ impl Sysmon<'_> {
         let polls = u32::try_from(beat.wrapping_sub(watch.beat)).unwrap_or(u32::MAX);
         let polls = (watch.lease == lease.index).then_some(polls);
         (watch.lease, watch.beat) = (lease.index, beat);
+        if polls > Some(0) {
+            self.pace.see_polls();
+        }
 
         if let Some(mut suspect) = watch
             .suspect
@@ -288,6 +292,7 @@ impl Sysmon<'_> {
         let mut watches = watches.procs.iter().chain([&watches.reserve]);
         if demand.idle_procs() < shared.procs()
             || demand.is_reserve_open()
+            || self.pace.expects_work()
             || watches.any(|watch| watch.suspect.is_some())
             // Linux may leave a woken thread behind a computing one until its own next tick, 4 ms
             // away. Each of ours makes it choose again.
@@ -302,6 +307,7 @@ impl Sysmon<'_> {
         }
         roster.sysmon_parked = true;
         drop(roster);
+        self.pace.park(self.now);
         shared.host.observer.progressed();
         let expire_in = shared.expire_machines(self.now);
         let trim_in = memory::is_hoarding().then(|| self.trim_at.duration_since(self.now));

@@ -16,6 +16,10 @@ pub(super) struct Pace {
     rapid_ticks: u8,
     alert_until: Instant,
     in_doubt: bool,
+    parked_at: Option<Instant>,
+    /// Whether the last parking was over within a tick, and so cost more than it saved.
+    parked_in_vain: bool,
+    saw_polls: bool,
 }
 
 impl Pace {
@@ -24,7 +28,30 @@ impl Pace {
             rapid_ticks: 0,
             alert_until: now,
             in_doubt: false,
+            parked_at: None,
+            parked_in_vain: false,
+            saw_polls: false,
         }
+    }
+
+    pub(super) fn begin_tick(&mut self, now: Instant) {
+        self.saw_polls = false;
+        if let Some(parked_at) = self.parked_at.take() {
+            self.parked_in_vain = now - parked_at < CALM;
+        }
+    }
+
+    pub(super) fn see_polls(&mut self) {
+        self.saw_polls = true;
+    }
+
+    pub(super) fn park(&mut self, now: Instant) {
+        self.parked_at = Some(now);
+    }
+
+    /// Whether idle Ps are more likely between two requests than at rest.
+    pub(super) fn expects_work(&self) -> bool {
+        self.parked_in_vain && self.saw_polls
     }
 
     pub(super) fn is_alert(&self, now: Instant) -> bool {
