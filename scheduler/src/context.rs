@@ -147,6 +147,12 @@ pub fn current_proc() -> Option<usize> {
     with_held(|held| held.map(|held| held.p.id))
 }
 
+/// Says what the current task is working on. Until this poll ends, stall reports and dumps give
+/// that as the task's name.
+pub fn name_poll(name: &str) {
+    with_held(|held| held.map(|held| held.p.lease.name_poll(name)));
+}
+
 /// Runs `body`, which polls futures of its own, outside the current task and its budget.
 pub fn outside_task<R>(body: impl FnOnce() -> R) -> R {
     // SAFETY: there is no task to keep allocated.

@@ -6,8 +6,8 @@
 
 use std::panic::Location;
 use std::ptr;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::{Arc, Mutex};
 // What sysmon and `stats` read are hints that guard no data. Loom is spared them.
 use std::sync::atomic::{AtomicPtr, AtomicU8, AtomicU64};
 
@@ -45,6 +45,8 @@ pub(crate) struct Work {
     running: AtomicU64,
     site: AtomicPtr<Location<'static>>,
     pub(crate) counters: Counters,
+    /// The beat of the last poll that was given a name, and that name.
+    poll_name: Mutex<(u64, String)>,
 }
 
 const NOTHING: u64 = 0;
@@ -182,6 +184,18 @@ impl Lease {
         self.work.beat.store(self.beat() + 1, Relaxed);
         // ORDERING: Release, read by `activity`: who sees this also sees the new beat.
         self.work.running.store(running, Release);
+    }
+
+    pub(crate) fn name_poll(&self, name: &str) {
+        if let Ok(mut named) = self.work.poll_name.lock() {
+            named.0 = self.beat();
+            name.clone_into(&mut named.1);
+        }
+    }
+
+    pub(crate) fn name_of(&self, poll: Activity) -> Option<Arc<str>> {
+        let named = self.work.poll_name.lock().ok()?;
+        (named.0 == poll.beat).then(|| named.1.as_str().into())
     }
 
     /// The holder is back in the scheduler's own code.

@@ -49,7 +49,7 @@ mod sysmon;
 mod task;
 mod threads;
 
-pub use context::{current_proc, current_task, outside_task};
+pub use context::{current_proc, current_task, name_poll, outside_task};
 pub use driver::{Driver, Reach};
 pub use handoff::{Urgency, blocking};
 pub use insight::{Doing, Event, EventKind, MachineSnapshot, Measure};

@@ -7,7 +7,7 @@ use crossbeam_utils::CachePadded;
 use crate::bell::Bell;
 use crate::handoff::Barrier;
 use crate::idle::DemandWord;
-use crate::lease::Lease;
+use crate::lease::{Activity, Lease};
 use crate::observer::TaskInfo;
 use crate::primitives::Mutex;
 use crate::primitives::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
@@ -16,7 +16,7 @@ use crate::processor::{ProcSlot, Processor, RESERVE};
 use crate::queue::Global;
 use crate::roster::Roster;
 use crate::task::Runnable;
-use crate::{Config, Host, Id};
+use crate::{Config, Host};
 
 pub(crate) struct Shared {
     pub(crate) me: Weak<Shared>,
@@ -152,14 +152,15 @@ impl Shared {
         }
     }
 
-    /// Adds the task's name, which is known for as long as it is unfinished.
-    pub(crate) fn describe(&self, task: (Id, &'static std::panic::Location<'static>)) -> TaskInfo {
-        let (id, spawned_at) = task;
-        let name = self.all_slots().find_map(|slot| slot.live.name_of(id));
-        TaskInfo {
+    /// The task of a poll on `lease`, under the poll's name or else its own, which is known for as
+    /// long as it is unfinished.
+    pub(crate) fn describe(&self, lease: &Lease, poll: Activity) -> Option<TaskInfo> {
+        let (id, spawned_at) = poll.task?;
+        let own_name = || self.all_slots().find_map(|slot| slot.live.name_of(id));
+        Some(TaskInfo {
             id,
-            name,
+            name: lease.name_of(poll).or_else(own_name),
             spawned_at,
-        }
+        })
     }
 }

@@ -189,10 +189,8 @@ impl Shared {
 
     /// The tasks that Ms are inside of.
     pub(crate) fn running_tasks(&self) -> Vec<TaskInfo> {
-        let running = self
-            .leases
-            .iter()
-            .filter_map(|(_, lease)| lease.activity()?.task);
-        running.map(|task| self.describe(task)).collect()
+        let leases = self.leases.iter();
+        let running = leases.filter_map(|(_, lease)| self.describe(lease, lease.activity()?));
+        running.collect()
     }
 }

@@ -37,6 +37,40 @@ fn handlers_are_gmp_tasks_over_http1_and_http2() {
 }
 
 #[test]
+fn a_stall_report_names_the_request() {
+    let long = format!("/{}", "x".repeat(200));
+    let cases = [
+        (
+            "/users/7?token=secret".to_owned(),
+            "GET /users/7".to_owned(),
+        ),
+        (long.clone(), format!("GET {}", &long[..92])),
+    ];
+    for (version, (path, name)) in VERSIONS.into_iter().zip(cases) {
+        watchdog(move || {
+            let (gate, (names, reported)) = (Gate::default(), std::sync::mpsc::channel());
+            let report = move |stall: &gmp::runtime::Stall| {
+                let _ = names.send(stall.task.clone().and_then(|task| task.name));
+            };
+            let rt = Builder::new().procs(1).on_stall(report).build().unwrap();
+            let inside = gate.clone();
+            let handler = async move || {
+                gmp::task::yield_now().await;
+                inside.pass();
+            };
+            let address = rt.block_on(start(router().fallback(handler)));
+            let answer = rt.spawn(async move {
+                let mut client = Client::connect(address, version).await;
+                client.get(&path).await.unwrap().status()
+            });
+            assert_eq!(*reported.iter().flatten().next().unwrap(), name);
+            gate.open();
+            assert_eq!(rt.block_on(answer).unwrap(), 200);
+        });
+    }
+}
+
+#[test]
 fn a_routers_layers_are_not_built_again_for_each_request() {
     run(async || {
         let built = Count::default();

@@ -13,6 +13,7 @@ use hyper::service::{Service, service_fn};
 use hyper_util::server::conn::auto;
 use hyper_util::service::TowerToHyperService;
 
+use super::named::Named;
 use super::{BoxError, ConnectionService, Executor, Io, ServeError, Timer};
 use crate::io::{AsyncRead, AsyncWrite};
 use crate::time::{sleep, timeout};
@@ -82,7 +83,7 @@ pub(super) async fn serve(
         let (requested, service) = (requested.clone(), TowerToHyperService::new(service));
         service_fn(move |request| {
             requested.store(true, Relaxed);
-            service.call(request)
+            Named::new(request, |request| service.call(request))
         })
     };
     let connection = (settings.hyper).serve_connection_with_upgrades(Io::new(stream), service);

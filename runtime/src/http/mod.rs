@@ -11,6 +11,7 @@
 mod connection;
 mod io;
 mod listener;
+mod named;
 mod rt;
 mod serve;
 mod service;

@@ -23,10 +23,12 @@ impl Stop {
         async move {
             let (mut cancelled, mut first) = (pin!(token.cancelled()), true);
             // ORDERING: Relaxed; the wake that `cancel` causes comes after the store.
-            poll_fn(|cx| match std::mem::take(&mut first) || given.load(Relaxed) {
-                true => cancelled.as_mut().poll(cx),
-                false => Poll::Pending,
-            })
+            poll_fn(
+                |cx| match std::mem::take(&mut first) || given.load(Relaxed) {
+                    true => cancelled.as_mut().poll(cx),
+                    false => Poll::Pending,
+                },
+            )
             .await;
         }
     }

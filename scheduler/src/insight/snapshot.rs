@@ -65,14 +65,19 @@ impl Scheduler {
         let holders = roster.tenancies.iter().filter_map(|(&index, tenancy)| {
             let lease = &shared.leases[index];
             let proc = (!lease.is_revoked()).then_some(tenancy.proc);
-            Some((tenancy.holder.as_ref()?.number, proc, lease.activity()))
+            Some((
+                tenancy.holder.as_ref()?.number,
+                proc,
+                lease,
+                lease.activity(),
+            ))
         });
         let holders: Vec<_> = holders.collect();
         drop(roster);
 
-        machines.extend(holders.into_iter().map(|(number, proc, activity)| {
-            let doing = match activity.map(|activity| activity.task) {
-                Some(Some(task)) => Doing::Polling(shared.describe(task)),
+        machines.extend(holders.into_iter().map(|(number, proc, lease, activity)| {
+            let doing = match activity.map(|poll| shared.describe(lease, poll)) {
+                Some(Some(task)) => Doing::Polling(task),
                 Some(None) => Doing::Waking,
                 None => Doing::Searching,
             };

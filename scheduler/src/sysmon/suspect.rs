@@ -161,7 +161,7 @@ impl Suspect {
             });
         }
         if let Verdict::Stalled(kind) = self.verdict() {
-            let describe = || self.activity.task.map(|task| shared.describe(task));
+            let describe = || shared.describe(&shared.leases[self.lease], self.activity);
             let task = self.charge.take().map_or_else(describe, |(_, task)| task);
             self.charge = Some((kind, task));
         }
