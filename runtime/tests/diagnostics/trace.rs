@@ -222,3 +222,62 @@ fn misuse_is_an_error_and_harms_no_file() {
     );
     assert_eq!(Trace::read(&path).polls_on("P0"), ["kept"]);
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_file_that_is_stuck_does_not_keep_shutdown_past_its_limit() {
+    use std::thread::{self, JoinHandle};
+    use std::time::Duration;
+    use std::{fs, io};
+
+    use gmp::runtime::Handle;
+    use rustix::fs::{CWD, Mode, mkfifoat};
+
+    /// Makes `call` on a thread, and returns once that is blocked.
+    fn stuck_in<T: Send + 'static>(call: impl FnOnce() -> T + Send + 'static) -> JoinHandle<T> {
+        let (tell, name) = std::sync::mpsc::channel();
+        let thread = thread::spawn(move || {
+            tell.send(fs::read_link("/proc/thread-self")).unwrap();
+            call()
+        });
+        let stat = Path::new("/proc").join(name.recv().unwrap().unwrap());
+        let is_asleep = || {
+            fs::read_to_string(stat.join("stat"))
+                .unwrap()
+                .contains(") S ")
+        };
+        eventually("it blocks", is_asleep);
+        thread
+    }
+
+    watchdog(|| {
+        let folder = tempfile::tempdir().unwrap();
+        let fifo = folder.path().join("fifo");
+        mkfifoat(CWD, &fifo, Mode::RWXU).unwrap();
+        let start = |rt: &Handle| {
+            let (rt, fifo) = (rt.clone(), fifo.clone());
+            stuck_in(move || rt.start_trace(fifo))
+        };
+
+        // With no reader, it cannot be opened.
+        let rt = runtime(1);
+        let starting = start(rt.handle());
+        rt.shutdown_timeout(Duration::from_millis(10));
+        assert!(!starting.is_finished());
+        io::copy(&mut fs::File::open(&fifo).unwrap(), &mut io::sink()).unwrap();
+        let error = starting.join().unwrap().unwrap_err();
+        assert!(error.to_string().contains("shut down"), "{error}");
+
+        // With one that reads nothing, it cannot be finished.
+        let rt = runtime(1);
+        let (starting, handle) = (start(rt.handle()), rt.handle().clone());
+        let mut reader = fs::File::open(&fifo).unwrap();
+        starting.join().unwrap().unwrap();
+        rt.block_on(rt.spawn(yields(20_000))).unwrap();
+        let stopping = stuck_in(move || handle.stop_trace());
+        rt.shutdown_timeout(Duration::from_millis(10));
+        assert!(!stopping.is_finished());
+        io::copy(&mut reader, &mut io::sink()).unwrap();
+        assert!(stopping.join().unwrap().unwrap().events >= 20_000);
+    });
+}
