@@ -260,21 +260,30 @@ fn accept_errors_back_off_up_to_a_second_and_start_afresh_after_a_success() {
     });
 }
 
+/// Puts its own buffer, full, in place of the one that it is given.
+struct Swapper(&'static mut [u8]);
+
+impl AsyncRead for Swapper {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        _: &mut Context<'_>,
+        buf: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
+        *buf = ReadBuf::new(std::mem::take(&mut self.0));
+        buf.advance(buf.remaining());
+        Poll::Ready(Ok(()))
+    }
+}
+
 #[test]
 #[should_panic(expected = "a reader replaced its buffer")]
 fn a_reader_cannot_pass_off_another_buffers_bytes_as_read() {
-    struct Swapper;
+    let _ = futures::executor::block_on(Io::new(Io::new(Swapper(&mut []))).read_u8());
+}
 
-    impl AsyncRead for Swapper {
-        fn poll_read(
-            self: Pin<&mut Self>,
-            _: &mut Context<'_>,
-            buf: &mut ReadBuf<'_>,
-        ) -> Poll<io::Result<()>> {
-            *buf = ReadBuf::new(&mut []);
-            Poll::Ready(Ok(()))
-        }
-    }
-
-    let _ = futures::executor::block_on(Io::new(Io::new(Swapper)).read_u8());
+#[test]
+#[should_panic(expected = "a reader replaced its buffer")]
+fn a_reader_cannot_pass_off_the_buffer_that_follows_an_empty_one() {
+    let (empty, next) = vec![0; 8].leak().split_at_mut(0);
+    let _ = futures::executor::block_on(Io::new(Io::new(Swapper(next))).read(empty));
 }

@@ -49,13 +49,16 @@ fn read_for_hyper(
 ) -> Poll<Result<()>> {
     // SAFETY: a `ReadBuf` never makes a byte uninitialised.
     let room = unsafe { cursor.as_mut() };
-    let start = room.as_ptr().cast();
+    let (start, capacity) = (room.as_ptr().cast(), room.len());
     let mut buf = ReadBuf::uninit(room);
     ready!(stream.poll_read(cx, &mut buf))?;
-    let filled = buf.filled();
-    assert_eq!(filled.as_ptr(), start, "a reader replaced its buffer");
-    let count = filled.len();
-    // SAFETY: `filled` is initialised, and is the first `count` bytes of the cursor.
+    // The length counts too: another buffer may begin where an empty one does.
+    let (first, count) = (buf.filled().as_ptr(), buf.filled().len());
+    assert!(
+        first == start && count <= capacity,
+        "a reader replaced its buffer"
+    );
+    // SAFETY: the filled part is initialised, and is the first `count` bytes of the cursor.
     unsafe { cursor.advance(count) };
     Poll::Ready(Ok(()))
 }
