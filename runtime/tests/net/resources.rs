@@ -84,3 +84,20 @@ fn dropping_a_runtime_closes_the_sockets_of_its_tasks_and_its_poller() {
         eventually("the descriptors are closed", || open() == before);
     });
 }
+
+/// A sandbox may allow no new descriptor at all, and `ppoll` then refuses to look at even one.
+#[test]
+fn timers_and_sockets_go_on_under_a_limit_of_no_descriptors() {
+    in_own_process(|| {
+        let runtime = runtime(1);
+        let (server, client) = tcp_pair_with_std(&runtime);
+        let (limit, current) = (getrlimit(Resource::Nofile), Some(0));
+        setrlimit(Resource::Nofile, Rlimit { current, ..limit }).unwrap();
+        runtime.spawn(echo(server));
+        for _ in 0..5 {
+            runtime.block_on(gmp::time::sleep(Duration::from_millis(5)));
+            round_trips(&client, 1);
+        }
+        setrlimit(Resource::Nofile, limit).unwrap();
+    });
+}

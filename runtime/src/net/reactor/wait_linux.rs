@@ -13,6 +13,7 @@ use std::time::{Duration, Instant};
 
 use mio::{Events, Poll};
 use rustix::event::{PollFd, PollFlags, Timespec};
+use rustix::io::Errno;
 
 /// The kernel may overrun a timeout by a thousandth of its length: 50 µs at this one. Anything
 /// longer is worth a second wake-up.
@@ -38,11 +39,13 @@ pub(super) fn poll(
     }
 
     tighten_timer_slack();
-    let left = Timespec::try_from(left).map_err(io::Error::other)?;
+    let exactly = Timespec::try_from(left).map_err(io::Error::other)?;
     let epoll = poll.registry().as_fd();
-    match rustix::event::poll(&mut [PollFd::new(&epoll, PollFlags::IN)], Some(&left))? {
-        0 => Ok(()),
-        _ => poll.poll(events, Some(Duration::ZERO)),
+    match rustix::event::poll(&mut [PollFd::new(&epoll, PollFlags::IN)], Some(&exactly)) {
+        Ok(0) | Err(Errno::INTR) => Ok(()),
+        Ok(_) => poll.poll(events, Some(Duration::ZERO)),
+        // A sandbox forbids the call, or all new descriptors. Whole milliseconds must do.
+        Err(_) => poll.poll(events, Some(left)),
     }
 }
 
