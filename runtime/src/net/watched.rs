@@ -45,7 +45,7 @@ pub(super) struct Watched<S: Socket> {
 impl<S: Socket> Watched<S> {
     /// Watches a socket that is known to be `ready`, which saves waiting for its first event.
     pub(super) fn new(mut socket: S, ready: Ready) -> io::Result<Self> {
-        let registration = Registration::new(&mut socket, S::INTEREST, ready)?;
+        let registration = Registration::new(&mut socket, ready)?;
         Ok(Self {
             socket: Some(socket),
             registration,
@@ -138,8 +138,8 @@ impl<S: Transport> Watched<S> {
     /// Appends to `buf`, which need not be initialised: a slice, a `ReadBuf` or a growable buffer.
     #[inline(always)]
     pub(super) fn receive(&self, how: Receive, mut buf: impl BufMut) -> io::Result<Received> {
-        // SAFETY: the slice goes only to the socket2 and rustix calls below, which never read it and promise
-        // to write only initialised bytes.
+        // SAFETY: the slice goes only to the socket2 and rustix calls below, which never read it
+        // and promise to write only initialised bytes.
         let room = unsafe { buf.chunk_mut().as_uninit_slice_mut() };
         let (socket, capacity) = (self.raw(), room.len());
         let (len, sender) = self.socket().bypass(|| match how {

@@ -85,3 +85,56 @@ fn a_file_that_cannot_be_polled_comes_back_with_the_error() {
         file.write_all(b"still open")
     });
 }
+
+#[test]
+fn giving_up_a_descriptor_does_not_deafen_the_next_owner_of_its_number() {
+    use std::os::fd::{AsRawFd, OwnedFd};
+    use std::os::unix::net::UnixStream;
+
+    async fn heard(mut peer: UnixStream, stale: impl Sized, wait: impl Future<Output = bool>) {
+        drop(stale);
+        peer.write_all(b"x").unwrap();
+        assert!(wait.await);
+    }
+
+    /// An `AsyncFd` that has lost its descriptor, and a new connection under the same number.
+    fn reuse_number() -> io::Result<(AsyncFd<OwnedFd>, UnixStream, UnixStream)> {
+        let mut stale = AsyncFd::new(OwnedFd::from(io::pipe()?.0))?;
+        let mut number = std::mem::replace(stale.get_mut(), io::pipe()?.0.into());
+        let (ours, peer) = UnixStream::pair()?;
+        rustix::io::dup2(ours, &mut number)?;
+        assert_ne!(number.as_raw_fd(), stale.as_raw_fd());
+        Ok((stale, number.into(), peer))
+    }
+
+    run(|| async {
+        let (stale, ours, peer) = reuse_number()?;
+        let socket = gmp::net::UnixStream::from_std(ours)?;
+        heard(peer, stale, async { socket.readable().await.is_ok() }).await;
+
+        let (stale, ours, peer) = reuse_number()?;
+        let other = AsyncFd::new(ours)?;
+        heard(peer, stale, async { other.readable().await.is_ok() }).await;
+        Ok(())
+    });
+}
+
+#[test]
+fn waiting_on_a_descriptor_that_was_swapped_in_is_an_error() {
+    run(|| async {
+        let (mut reader, _writer) = pipe()?;
+        let _watched = std::mem::replace(reader.get_mut(), io::pipe()?.0);
+        let errors = [
+            reader.readable().await.map(drop),
+            poll_fn(|cx| reader.poll_read_ready(cx)).await.map(drop),
+            reader.try_io(Interest::READABLE, |_| Ok(())),
+            reader.async_io(Interest::READABLE, |_| Ok(())).await,
+            reader.try_io_mut(Interest::READABLE, |_| Ok(())),
+            reader.async_io_mut(Interest::READABLE, |_| Ok(())).await,
+        ];
+        for error in errors.map(Result::unwrap_err) {
+            assert!(error.to_string().contains("was replaced"), "{error}");
+        }
+        Ok(())
+    });
+}

@@ -51,7 +51,7 @@ macro_rules! guard {
             /// interests, clear just the one that blocked.
             pub fn clear_ready_matching(&mut self, ready: Ready) {
                 let used_up = Author::User.disproves(self.ready & ready);
-                self.async_fd.watch.registration.clear(self.seen, used_up);
+                self.async_fd.watch.registration().clear(self.seen, used_up);
                 self.ready = self.ready - ready;
             }
 

@@ -6,16 +6,15 @@ use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
 use std::task::{Context, Poll, ready};
 use std::{fmt, io};
 
-use mio::unix::SourceFd;
-
 pub use self::guard::{AsyncFdReadyGuard, AsyncFdReadyMutGuard, TryIoError};
-use super::reactor::{Author, Direction, Registration};
-use super::{Interest, Ready};
+use super::Interest;
+use super::reactor::{Author, Borrowed, Direction};
 
 /// Lets tasks wait for any descriptor that the system can poll: a pipe, a terminal, an eventfd, or
 /// the socket of a C library. Regular files cannot be polled.
 ///
 /// The descriptor must be non-blocking, and stay open and the same for as long as it is in here.
+/// Once its number has changed, waits fail with [`InvalidInput`](io::ErrorKind::InvalidInput).
 ///
 /// Readiness is remembered until an operation fails with
 /// [`WouldBlock`](io::ErrorKind::WouldBlock). [`async_io`](Self::async_io) sees to that. With
@@ -38,21 +37,8 @@ use super::{Interest, Ready};
 /// ```
 pub struct AsyncFd<T: AsRawFd> {
     // First, so that the descriptor is still open when it is deregistered.
-    watch: Watch,
+    watch: Borrowed,
     inner: T,
-}
-
-/// A registration that ends by itself.
-struct Watch {
-    fd: RawFd,
-    registration: Registration,
-}
-
-impl Drop for Watch {
-    fn drop(&mut self) {
-        // It fails only if the descriptor was closed, which ended the registration too.
-        let _ = self.registration.deregister(&mut SourceFd(&self.fd));
-    }
 }
 
 const BOTH: Interest = Interest::READABLE.add(Interest::WRITABLE);
@@ -78,12 +64,8 @@ impl<T: AsRawFd> AsyncFd<T> {
         inner: T,
         interest: Interest,
     ) -> Result<Self, AsyncFdRegisterError<T>> {
-        let fd = inner.as_raw_fd();
-        match Registration::new(&mut SourceFd(&fd), interest, Ready::EMPTY) {
-            Ok(registration) => {
-                let watch = Watch { fd, registration };
-                Ok(Self { watch, inner })
-            }
+        match Borrowed::new(inner.as_raw_fd(), interest) {
+            Ok(watch) => Ok(Self { watch, inner }),
             Err(cause) => Err(AsyncFdRegisterError { inner, cause }),
         }
     }
@@ -129,8 +111,8 @@ impl<T: AsRawFd> AsyncFd<T> {
         interest: Interest,
         call: impl FnOnce(&T) -> io::Result<R>,
     ) -> io::Result<R> {
-        let call = |_| call(&self.inner);
-        self.watch.registration.try_io(interest, Author::User, call)
+        let registration = self.watch.of(&self.inner)?;
+        registration.try_io(interest, Author::User, |_| call(&self.inner))
     }
 
     /// [`try_io`](Self::try_io) with mutable access.
@@ -139,8 +121,8 @@ impl<T: AsRawFd> AsyncFd<T> {
         interest: Interest,
         call: impl FnOnce(&mut T) -> io::Result<R>,
     ) -> io::Result<R> {
-        let call = |_| call(&mut self.inner);
-        self.watch.registration.try_io(interest, Author::User, call)
+        let registration = self.watch.of(&self.inner)?;
+        registration.try_io(interest, Author::User, |_| call(&mut self.inner))
     }
 
     /// Repeats [`try_io`](Self::try_io), waiting in between, until `call` does not block.
@@ -149,7 +131,7 @@ impl<T: AsRawFd> AsyncFd<T> {
         interest: Interest,
         mut call: impl FnMut(&T) -> io::Result<R>,
     ) -> io::Result<R> {
-        let (registration, call) = (&self.watch.registration, |_| call(&self.inner));
+        let (registration, call) = (self.watch.of(&self.inner)?, |_| call(&self.inner));
         registration.io(interest, Author::User, call).await
     }
 
@@ -159,7 +141,7 @@ impl<T: AsRawFd> AsyncFd<T> {
         interest: Interest,
         mut call: impl FnMut(&mut T) -> io::Result<R>,
     ) -> io::Result<R> {
-        let (registration, call) = (&self.watch.registration, |_| call(&mut self.inner));
+        let (registration, call) = (self.watch.of(&self.inner)?, |_| call(&mut self.inner));
         registration.io(interest, Author::User, call).await
     }
 }
@@ -173,7 +155,7 @@ macro_rules! wait_methods {
         impl<T: AsRawFd> AsyncFd<T> {
             /// Waits until the descriptor is ready for any of `interest`. Cancelling loses nothing.
             pub async fn $ready(&$($mut)? self, interest: Interest) -> io::Result<$guard<'_, T>> {
-                let seen = self.watch.registration.ready(interest).await?;
+                let seen = self.watch.of(&self.inner)?.ready(interest).await?;
                 Ok($guard::new(self, seen, interest))
             }
 
@@ -192,7 +174,7 @@ macro_rules! wait_methods {
                 &'a $($mut)? self,
                 cx: &mut Context<'_>,
             ) -> Poll<io::Result<$guard<'a, T>>> {
-                let seen = ready!(self.watch.registration.poll_ready(cx, Direction::Read))?;
+                let seen = ready!(self.watch.of(&self.inner)?.poll_ready(cx, Direction::Read))?;
                 Poll::Ready(Ok($guard::new(self, seen, Interest::READABLE)))
             }
 
@@ -201,7 +183,7 @@ macro_rules! wait_methods {
                 &'a $($mut)? self,
                 cx: &mut Context<'_>,
             ) -> Poll<io::Result<$guard<'a, T>>> {
-                let seen = ready!(self.watch.registration.poll_ready(cx, Direction::Write))?;
+                let seen = ready!(self.watch.of(&self.inner)?.poll_ready(cx, Direction::Write))?;
                 Poll::Ready(Ok($guard::new(self, seen, Interest::WRITABLE)))
             }
         }

@@ -1,6 +1,6 @@
-//! The two system calls that a server makes most, through the system's library.
+//! The system calls that a server makes most, through the system's library.
 
-use std::io::{self, Write};
+use std::io::{self, IoSlice, Write};
 use std::mem::MaybeUninit;
 
 use super::watched::Socket;
@@ -15,4 +15,11 @@ where
     for<'a> &'a S: Write,
 {
     socket.write(buf)
+}
+
+pub(super) fn send_vectored<S>(mut socket: &S, bufs: &[IoSlice<'_>]) -> io::Result<usize>
+where
+    for<'a> &'a S: Write,
+{
+    socket.write_vectored(bufs)
 }

@@ -3,6 +3,8 @@
 //! A descriptor is registered once, edge-triggered, for as long as it lives. An operation then
 //! touches only that descriptor's own [`readiness`], and makes no system call but its own.
 
+#[cfg(unix)]
+mod borrowed;
 mod poller;
 mod readiness;
 mod registration;
@@ -12,6 +14,8 @@ use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
+#[cfg(unix)]
+pub(super) use self::borrowed::Borrowed;
 use self::poller::{Interrupt, Poller, Token};
 pub(super) use self::readiness::{Direction, Observation};
 pub(super) use self::registration::{Author, Registration, would_block};
@@ -26,6 +30,8 @@ struct Shared {
     poller: Poller<Mio>,
     registry: mio::Registry,
     interrupter: mio::Waker,
+    #[cfg(unix)]
+    loans: borrowed::Loans,
 }
 
 impl Reactor {
@@ -35,6 +41,8 @@ impl Reactor {
         Ok(Self(Arc::new(Shared {
             interrupter: mio::Waker::new(&registry, mio::Token(Token::NONE.0))?,
             registry,
+            #[cfg(unix)]
+            loans: borrowed::Loans::default(),
             poller: Poller::new(Mio::new(poll)),
         })))
     }

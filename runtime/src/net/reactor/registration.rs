@@ -5,6 +5,8 @@
 use std::collections::VecDeque;
 use std::future::poll_fn;
 use std::io;
+#[cfg(unix)]
+use std::os::fd::AsRawFd;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
@@ -16,6 +18,7 @@ use mio::event::Source;
 use super::Reactor;
 use super::poller::{Token, wake};
 use super::readiness::{Direction, Observation, Readiness};
+use crate::net::watched::Socket;
 use crate::net::{Interest, Ready};
 use crate::runtime::Handle;
 
@@ -23,8 +26,8 @@ use crate::runtime::Handle;
 #[derive(Debug)]
 pub(crate) struct Registration {
     readiness: Arc<Readiness>,
-    reactor: Reactor,
-    token: Token,
+    pub(super) reactor: Reactor,
+    pub(super) token: Token,
 }
 
 /// Who wrote an operation, which decides how much its `WouldBlock` proves.
@@ -48,22 +51,29 @@ impl Author {
 }
 
 impl Registration {
-    /// Has the current runtime watch `source`, which is taken to be `ready` already.
-    pub(crate) fn new(
-        source: &mut dyn Source,
-        interest: Interest,
-        ready: Ready,
-    ) -> io::Result<Self> {
+    /// Has the current runtime watch `socket`, which is taken to be `ready` already.
+    pub(in crate::net) fn new<S: Socket>(socket: &mut S, ready: Ready) -> io::Result<Self> {
+        let this = Self::vacant(ready)?;
+        #[cfg(unix)]
+        this.reactor.0.loans.cancel(socket.as_fd().as_raw_fd());
+        this.register(socket, S::INTEREST)?;
+        Ok(this)
+    }
+
+    /// A place in the current runtime's reactor, of which the kernel knows nothing yet.
+    pub(super) fn vacant(ready: Ready) -> io::Result<Self> {
         let reactor = Handle::with_current(|handle| handle.driver().reactor().clone());
         let readiness = Arc::new(Readiness::new(ready));
-        let this = Self {
+        Ok(Self {
             token: reactor.0.poller.insert(&readiness)?,
             reactor,
             readiness,
-        };
-        let token = mio::Token(this.token.0);
-        source.register(&this.reactor.0.registry, token, to_mio(interest))?;
-        Ok(this)
+        })
+    }
+
+    pub(super) fn register(&self, source: &mut dyn Source, interest: Interest) -> io::Result<()> {
+        let token = mio::Token(self.token.0);
+        source.register(&self.reactor.0.registry, token, to_mio(interest))
     }
 
     /// Tells the kernel to stop watching. Closing is not enough if the descriptor has a duplicate.

@@ -3,7 +3,7 @@
 mod halves;
 mod traits;
 
-use std::io::{self, Write};
+use std::io::{self, IoSlice, Write};
 use std::net::Shutdown;
 
 use bytes::BufMut;
@@ -45,6 +45,11 @@ where
         Ok(len)
     }
 
+    #[inline]
+    pub(super) fn write_vectored(&self, bufs: &[IoSlice<'_>]) -> io::Result<usize> {
+        hot_calls::send_vectored(self.socket(), bufs)
+    }
+
     /// Gives the peer end-of-stream. A peer that has already gone needs none.
     pub(super) fn close_write_half(&self) -> io::Result<()> {
         match self.raw().shutdown(Shutdown::Write) {
@@ -77,7 +82,7 @@ macro_rules! stream_api {
         $crate::net::stream::owned_halves!($stream, $address);
 
         const _: () = {
-            use std::io::{self, IoSlice, IoSliceMut, Read, Write};
+            use std::io::{self, IoSlice, IoSliceMut, Read};
 
             use $crate::net::reactor::Direction;
 
@@ -113,7 +118,7 @@ macro_rules! stream_api {
 
                 /// [`try_write`](Self::try_write), from `bufs` in order, in one system call.
                 pub fn try_write_vectored(&self, bufs: &[IoSlice<'_>]) -> io::Result<usize> {
-                    let write = |_| self.io.socket().write_vectored(bufs);
+                    let write = |_| self.io.write_vectored(bufs);
                     self.io.try_now(Direction::Write, write)
                 }
 

@@ -61,7 +61,7 @@ macro_rules! write_traits {
     };
     ($type:ty: $trait:path, $close:ident, $($more:tt)*) => {
         const _: () = {
-            use std::io::{self, IoSlice, Write};
+            use std::io::{self, IoSlice};
             use std::pin::Pin;
             use std::task::{Context, Poll};
 
@@ -83,7 +83,7 @@ macro_rules! write_traits {
                     bufs: &[IoSlice<'_>],
                 ) -> Poll<io::Result<usize>> {
                     let io = &self.stream().io;
-                    io.poll_when(cx, Direction::Write, |_| io.socket().write_vectored(bufs))
+                    io.poll_when(cx, Direction::Write, |_| io.write_vectored(bufs))
                 }
 
                 /// Does nothing: there is no buffer here.
