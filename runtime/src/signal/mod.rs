@@ -6,14 +6,13 @@
 //! The first listener for a signal replaces its default action for good: after one call of
 //! [`ctrl_c`], Ctrl-C no longer ends the process by itself.
 
+mod listeners;
 #[cfg(unix)]
 pub mod unix;
 #[cfg(windows)]
 mod windows;
 
 use std::io;
-
-use tokio::sync::watch;
 
 /// Waits for the next Ctrl-C (`SIGINT` on Unix) after this future is first polled.
 ///
@@ -30,13 +29,9 @@ use tokio::sync::watch;
 /// ```
 pub async fn ctrl_c() -> io::Result<()> {
     #[cfg(unix)]
-    let mut presses = unix::subscribe(unix::SignalKind::interrupt())?;
+    let presses = unix::subscribe(unix::SignalKind::interrupt())?;
     #[cfg(windows)]
-    let mut presses = windows::subscribe()?;
-    presses.changed().await.map_err(io::Error::other)
-}
-
-/// Wakes the listeners of one signal. A waker that panics must not end the relaying thread.
-fn announce(listeners: &watch::Sender<()>) {
-    gmp_scheduler::contain_panic(|| listeners.send_replace(()));
+    let presses = windows::subscribe()?;
+    presses.recv().await;
+    Ok(())
 }

@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 use std::ffi::c_int;
 use std::future::poll_fn;
 use std::io;
-use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::task::{Context, Poll, ready};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::task::{Context, Poll};
 
 use signal_hook::iterator::{Handle, Signals};
-use tokio::sync::watch;
-use tokio_util::sync::ReusableBoxFuture;
+
+use super::listeners::Listeners;
+use crate::sync::Receiver;
 
 /// Which signal to listen for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -70,8 +71,8 @@ impl From<SignalKind> for c_int {
 /// Fails for a number that is no signal, and for those that cannot be handled: `SIGKILL`,
 /// `SIGSTOP`, `SIGILL`, `SIGFPE` and `SIGSEGV`.
 pub fn signal(kind: SignalKind) -> io::Result<Signal> {
-    let next = ReusableBoxFuture::new(arrival(subscribe(kind)?));
-    Ok(Signal { next })
+    let arrivals = subscribe(kind)?;
+    Ok(Signal { arrivals })
 }
 
 /// A listener for one kind of signal, from [`signal`].
@@ -80,7 +81,7 @@ pub fn signal(kind: SignalKind) -> io::Result<Signal> {
 #[derive(Debug)]
 #[must_use = "a listener does nothing unless it is awaited"]
 pub struct Signal {
-    next: ReusableBoxFuture<'static, watch::Receiver<()>>,
+    arrivals: Receiver<()>,
 }
 
 impl Signal {
@@ -91,25 +92,15 @@ impl Signal {
 
     /// [`recv`](Self::recv) for a hand-written future.
     pub fn poll_recv(&mut self, cx: &mut Context<'_>) -> Poll<Option<()>> {
-        let arrivals = ready!(self.next.poll(cx));
-        self.next.set(arrival(arrivals));
-        Poll::Ready(Some(()))
+        self.arrivals.poll_recv(cx)
     }
-}
-
-async fn arrival(mut arrivals: watch::Receiver<()>) -> watch::Receiver<()> {
-    arrivals
-        .changed()
-        .await
-        .expect("the relay keeps its senders");
-    arrivals
 }
 
 /// The process's one relay from signal handlers to listeners.
 struct Relay {
     /// `None` until the thread has started.
     handle: Option<Handle>,
-    listeners: BTreeMap<c_int, watch::Sender<()>>,
+    listeners: BTreeMap<c_int, Arc<Listeners>>,
 }
 
 fn relay() -> MutexGuard<'static, Relay> {
@@ -120,7 +111,7 @@ fn relay() -> MutexGuard<'static, Relay> {
     RELAY.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-pub(super) fn subscribe(SignalKind(number): SignalKind) -> io::Result<watch::Receiver<()>> {
+pub(super) fn subscribe(SignalKind(number): SignalKind) -> io::Result<Receiver<()>> {
     let refusal = |kind, why: &dyn std::fmt::Display| {
         io::Error::new(kind, format!("cannot listen for signal {number}: {why}"))
     };
@@ -151,7 +142,7 @@ fn start_thread() -> io::Result<Handle> {
     crate::os::spawn_thread("gmp-signal", None, move || {
         for number in &mut signals {
             let listeners = relay().listeners.get(&number).cloned();
-            listeners.iter().for_each(super::announce);
+            listeners.inspect(|listeners| listeners.announce());
         }
     })?;
     Ok(handle)

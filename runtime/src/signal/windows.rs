@@ -1,20 +1,21 @@
 //! Ctrl-C from a Windows console.
 
 use std::io;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
-use tokio::sync::watch;
+use super::listeners::Listeners;
+use crate::sync::Receiver;
 
-pub(super) fn subscribe() -> io::Result<watch::Receiver<()>> {
-    static PRESSES: Mutex<Option<watch::Sender<()>>> = Mutex::new(None);
+pub(super) fn subscribe() -> io::Result<Receiver<()>> {
+    static PRESSES: Mutex<Option<Arc<Listeners>>> = Mutex::new(None);
 
     let mut presses = PRESSES.lock().unwrap_or_else(PoisonError::into_inner);
-    if let Some(presses) = &*presses {
-        return Ok(presses.subscribe());
+    if let Some(listeners) = &*presses {
+        return Ok(listeners.subscribe());
     }
-    let (sender, receiver) = watch::channel(());
-    let relayed = sender.clone();
-    ctrlc::set_handler(move || super::announce(&relayed)).map_err(io::Error::other)?;
-    *presses = Some(sender);
+    let listeners = Arc::new(Listeners::default());
+    let (receiver, relayed) = (listeners.subscribe(), Arc::clone(&listeners));
+    ctrlc::set_handler(move || relayed.announce()).map_err(io::Error::other)?;
+    *presses = Some(listeners);
     Ok(receiver)
 }

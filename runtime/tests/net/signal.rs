@@ -8,6 +8,7 @@ use gmp::signal::unix::{SignalKind, signal};
 use rustix::process::{Signal, getpid, kill_process};
 
 use crate::fixtures::{in_own_process, runtime, spawn_waiting};
+use crate::support::{Count, eventually};
 
 fn raise(signal: Signal) {
     kill_process(getpid(), signal).unwrap();
@@ -45,24 +46,56 @@ fn a_listener_keeps_its_own_signal_until_it_is_asked() {
 }
 
 #[test]
-fn a_waker_that_panics_does_not_end_the_delivery_of_signals() {
-    struct Panics;
+fn a_waker_that_panics_keeps_no_signal_from_the_other_listeners() {
+    struct Panics(Count);
 
     impl std::task::Wake for Panics {
         fn wake(self: Arc<Self>) {
-            raise(Signal::USR2);
+            self.0.bump();
             panic!("a waker panics, as the test intends");
         }
     }
 
     in_own_process(|| {
-        let mut first = signal(SignalKind::user_defined1()).unwrap();
-        let mut second = signal(SignalKind::user_defined2()).unwrap();
-        let waker = Arc::new(Panics).into();
-        let polled = first.poll_recv(&mut std::task::Context::from_waker(&waker));
-        assert!(polled.is_pending());
-        raise(Signal::USR1);
-        assert_eq!(futures::executor::block_on(second.recv()), Some(()));
+        let woken = Count::default();
+        let waker = Arc::new(Panics(woken.clone())).into();
+        let mut cx = std::task::Context::from_waker(&waker);
+        let mut listeners = [(); 3].map(|()| signal(SignalKind::user_defined1()).unwrap());
+        for round in 1..=2 {
+            assert!((listeners.iter_mut()).all(|it| it.poll_recv(&mut cx).is_pending()));
+            raise(Signal::USR1);
+            eventually("all are woken", || woken.get() == 3 * round);
+            assert!((listeners.iter_mut()).all(|it| it.poll_recv(&mut cx).is_ready()));
+        }
+    });
+}
+
+/// A Rust program ignores `SIGPIPE`, but a command-line tool or a C host may not.
+#[cfg(target_os = "linux")]
+#[test]
+fn no_write_to_a_closed_stream_raises_sigpipe() {
+    use std::io::IoSlice;
+    use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+
+    use gmp::io::AsyncWriteExt;
+
+    in_own_process(|| {
+        let raised = Arc::new(AtomicBool::new(false));
+        signal_hook::flag::register(libc::SIGPIPE, raised.clone()).unwrap();
+        runtime(1).block_on(async {
+            let (mut stream, _peer) = crate::fixtures::tcp_pair().await;
+            stream.shutdown().await.unwrap();
+            // More parts than one system call takes.
+            let parts = vec![IoSlice::new(b"x"); 2000];
+            let writes = [
+                stream.write(b"x").await,
+                stream.write_vectored(&parts).await,
+                stream.try_write_vectored(&parts),
+            ];
+            let kinds = writes.map(|written| written.unwrap_err().kind());
+            assert_eq!(kinds, [ErrorKind::BrokenPipe; 3]);
+        });
+        assert!(!raised.load(SeqCst));
     });
 }
 
