@@ -37,6 +37,8 @@ struct Inside {
     refuse: AtomicBool,
     /// What the next thread does before it looks for a job.
     start_hook: Mutex<Option<Job>>,
+    /// What a thread does after the next job is counted as finished.
+    after_finish: Mutex<Option<Job>>,
 }
 
 impl Host for Pool {
@@ -56,6 +58,8 @@ impl Host for Pool {
                 pool.0.guarded.fetch_add(guarded, Relaxed);
                 job();
                 pool.engine().finish();
+                let after_finish = pool.0.after_finish.lock().unwrap().take();
+                after_finish.into_iter().for_each(|code| code());
             }
             pool.end(pool.engine().exit());
         });
@@ -71,6 +75,7 @@ impl Pool {
             guarded: AtomicUsize::new(0),
             refuse: AtomicBool::new(false),
             start_hook: Mutex::new(None),
+            after_finish: Mutex::new(None),
         }))
     }
 
@@ -269,4 +274,31 @@ fn each_running_job_has_a_guard_and_none_outlasts_the_jobs() {
         assert_eq!((pool.close(), pool.0.guarded.load(Relaxed)), (4, 4));
         assert_eq!(Arc::strong_count(&guard), 1);
     });
+}
+
+#[test]
+fn a_job_admitted_for_a_thread_that_is_then_detained_gets_another() {
+    for growth in [Growth::AfterQueue, Growth::BeforeQueue] {
+        support::model(2, move || {
+            let mut limits = limits(1, 2, growth);
+            limits.capacity = 0;
+            let pool = Pool::new(limits);
+            let (meet, met) = mpsc::channel();
+            let (freed, is_free) = mpsc::channel();
+            let own = pool.clone();
+            let (ended, has_ended) = mpsc::channel();
+            *pool.0.after_finish.lock().unwrap() = Some(Box::new(move || {
+                freed.send(()).unwrap();
+                own.engine().detain(&own);
+                met.recv().unwrap();
+                own.engine().release();
+                ended.send(()).unwrap();
+            }));
+            pool.submit(|| ()).unwrap();
+            is_free.recv().unwrap();
+            pool.submit(move || meet.send(()).unwrap()).unwrap();
+            has_ended.recv().unwrap();
+            assert_eq!(pool.close(), 2);
+        });
+    }
 }

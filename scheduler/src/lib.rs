@@ -59,7 +59,9 @@ pub use scheduler::{Config, Host, Scheduler};
 pub use shutdown::Stopped;
 pub use stats::{ProcStats, Stats, ThreadStats};
 pub use task::memory::KeepCells;
-pub use task::{AbortHandle, Id, Job, JoinError, JoinHandle, NewTask, contain_panic, job, task};
+pub use task::{
+    AbortHandle, Delivery, Id, Job, JoinError, JoinHandle, NewTask, contain_panic, job, task,
+};
 
 /// The most Ps that a scheduler can have.
 pub const MAX_PROCS: usize = 1024;

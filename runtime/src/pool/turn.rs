@@ -2,9 +2,9 @@
 //!
 //! A job lives in one of the scheduler's task cells, which knows only how to run it and resolve its
 //! handle. But a pool must have its say before the handle resolves: to give the reason that a job
-//! will not run, to call its hooks, and to count the job, so that whoever has a result also finds
-//! the room that it made. So the closure is wrapped by [`wrap`], and whoever runs the cell leaves
-//! word for the wrapper in a thread-local, which the wrapper takes before any user's code runs.
+//! will not run, and to call its hooks. So the closure is wrapped by [`wrap`], and whoever runs the
+//! cell leaves word for the wrapper in a thread-local, which the wrapper takes before any user's
+//! code runs.
 
 use std::cell::Cell;
 use std::mem::ManuallyDrop;
@@ -13,7 +13,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Instant;
 
-use gmp_scheduler::{Job, contain_panic};
+use gmp_scheduler::{Delivery, Job, contain_panic};
 
 use super::Context;
 use super::error::{JobError, Panic};
@@ -110,11 +110,22 @@ impl Turn {
         Self { pool, began }
     }
 
-    /// Runs a job made by [`wrap`], and counts it as finished.
+    /// Runs a job made by [`wrap`], and counts it as finished: before its handle resolves, so that
+    /// whoever has a result also finds the room that it made, but after the destructors of what it
+    /// leaves behind, which may block or use the pool.
     #[inline]
     pub(super) fn give(self: &Rc<Self>, job: Job) {
+        let (engine, mut told) = (&self.pool.engine, None);
         TURN.set(Some(Rc::clone(self)));
-        job.run();
+        job.run_telling(|delivery| match told.insert(delivery) {
+            Delivery::Begins => engine.finish(),
+            Delivery::Fails => engine.detain(&self.pool),
+        });
+        match told {
+            None => engine.finish(),
+            Some(Delivery::Begins) => {}
+            Some(Delivery::Fails) => engine.release(),
+        }
     }
 
     #[inline]
@@ -139,6 +150,5 @@ impl Turn {
         if let (Some(sizer), Some(began)) = (&pool.sizer, self.began.get()) {
             sizer.record(pool, began.elapsed());
         }
-        pool.engine.finish();
     }
 }

@@ -7,6 +7,7 @@ mod admission;
 mod blocking;
 mod context;
 mod jobs;
+mod leftovers;
 mod lifecycle;
 mod registry;
 mod schedule;

@@ -46,7 +46,7 @@ pub use id::Id;
 pub(crate) use id::IdBlock;
 pub use join::{AbortHandle, JoinHandle};
 pub(crate) use live::LiveList;
-pub use new::{Job, NewTask, job, task};
+pub use new::{Delivery, Job, NewTask, job, task};
 pub(crate) use runnable::Again;
 pub use runnable::Runnable;
 pub(crate) use waker::TaskRef;

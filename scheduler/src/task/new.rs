@@ -37,10 +37,26 @@ pub fn job<T: Send + 'static>(
     (Job(task), handle)
 }
 
+/// What is about to happen to a [`Job`]'s result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Delivery {
+    /// Its handle resolves.
+    Begins,
+    /// The handle has gone since that was told, so this thread drops the result.
+    Fails,
+}
+
 impl Job {
     /// Runs the closure on this thread, unless it was aborted. A panic goes to the handle.
     pub fn run(self) {
-        self.0.run_once();
+        self.run_telling(|_| ());
+    }
+
+    /// Like [`run`](Self::run), and tells how the result's delivery goes. It tells nothing if the
+    /// handle is gone by the time that the closure returns.
+    #[inline]
+    pub fn run_telling(self, tell: impl FnMut(Delivery)) {
+        self.0.run_once(tell);
     }
 
     /// The id that the job's handle reports.

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use super::state::{AfterDone, AfterPending, Turn};
-use super::{Header, Id, LiveList, cell, waker};
+use super::{Delivery, Header, Id, LiveList, cell, waker};
 use crate::insight::{Stamp, Weight, sample_wake};
 use crate::machine::Held;
 use crate::shared::Origin;
@@ -129,13 +129,13 @@ impl Runnable {
     }
 
     /// Runs a task whose first poll finishes it, anywhere.
-    pub(super) fn run_once(self) {
+    pub(super) fn run_once(self, tell: impl FnMut(Delivery)) {
         if let Turn::Poll | Turn::Notified = self.header().state.begin_turn()
             // SAFETY: `Ready` leads to `finish`.
             && self.nested(|| unsafe { self.poll() }).is_ready()
         {
             // SAFETY: the poll has stored the result.
-            unsafe { self.finish() };
+            unsafe { self.finish_telling(tell) };
         }
     }
 
@@ -208,6 +208,14 @@ impl Runnable {
     /// It must have replaced the future in the stage.
     #[inline]
     unsafe fn finish(self) {
+        // SAFETY: the caller's promise.
+        unsafe { self.finish_telling(|_| ()) }
+    }
+
+    /// # Safety
+    /// As for [`finish`](Self::finish).
+    #[inline(always)]
+    unsafe fn finish_telling(self, mut tell: impl FnMut(Delivery)) {
         let this = ManuallyDrop::new(self);
         if let Some(live) = this.home() {
             live.remove(&this);
@@ -223,11 +231,13 @@ impl Runnable {
             }
             return;
         }
+        tell(Delivery::Begins);
         let joiner = match header.state.complete() {
             AfterDone::Nothing => return,
             // SAFETY: [waker-bit]
             AfterDone::WakeJoiner => header.join_waker.with_mut(|slot| unsafe { (*slot).take() }),
             AfterDone::DropOutput => {
+                tell(Delivery::Fails);
                 // SAFETY: [handle-owns-output] there is no handle.
                 unsafe { (header.vtable.drop_output)(task) };
                 None

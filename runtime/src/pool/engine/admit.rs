@@ -140,6 +140,27 @@ impl<J: Job> Engine<J> {
         Some(job)
     }
 
+    /// Counts the calling thread as busy again, after a [`finish`](Self::finish) that came too soon,
+    /// until it calls [`release`](Self::release). A job admitted in between may need a new thread.
+    #[cold]
+    pub(crate) fn detain(&self, host: &impl Host) {
+        let mut state = self.state.lock();
+        let threads = state.threads;
+        if !self.load_is_below(&mut state, threads) {
+            // As for a forced job. A thread that this starts finds no first job, and takes another.
+            let _ = self.place(&mut state, host);
+        }
+        state.admitted += 1;
+    }
+
+    /// Undoes [`detain`](Self::detain).
+    #[cold]
+    pub(crate) fn release(&self) {
+        let mut state = self.state.lock();
+        state.admitted -= 1;
+        self.offer_room(state);
+    }
+
     /// The rules of admission: core, then queue, then max.
     #[inline]
     fn place(&self, state: &mut State<J>, host: &impl Host) -> Result<Place, Refusal> {
