@@ -1,4 +1,4 @@
-//! The channel, the wait group's count, and the lock under both.
+//! The channel, the wait group's count, the turnstile, and the lock under them.
 //!
 //! A lost wake-up shows as a deadlock, since loom's `block_on` sleeps until it is woken.
 
@@ -10,6 +10,8 @@ mod chan;
 #[path = "../../runtime/src/lock.rs"]
 mod lock;
 mod support;
+#[path = "../../runtime/src/sync/turnstile.rs"]
+mod turnstile;
 #[allow(dead_code, reason = "the public handles use the rest")]
 #[path = "../../runtime/src/sync/wait/mod.rs"]
 mod wait;
@@ -23,6 +25,7 @@ use loom::thread::{self, JoinHandle};
 
 use chan::{Chan, Receiving, Sending, State, Via};
 use support::model;
+use turnstile::Turnstile;
 use wait::{Monitor, Place, Tally};
 
 /// The context of a future that will be dropped without being polled again.
@@ -251,5 +254,28 @@ fn reaching_zero_releases_a_waiter_though_the_count_rises_again() {
         });
         block_on(poll_fn(|cx| until_zero.poll(cx)));
         worker.join().unwrap();
+    });
+}
+
+#[test]
+fn the_turnstile_admits_one_at_a_time_and_a_quitter_passes_its_turn_on() {
+    fn visit((turnstile, visits): &(Turnstile, loom::cell::Cell<u8>)) {
+        let _inside = block_on(turnstile.enter());
+        visits.set(visits.get() + 1);
+    }
+    model(3, || {
+        #[allow(
+            clippy::arc_with_non_send_sync,
+            reason = "the turnstile guards the cell"
+        )]
+        let room = Arc::new((Turnstile::default(), loom::cell::Cell::new(0)));
+        let first = block_on(room.0.enter());
+        let mut quitter = Box::pin(room.0.enter());
+        assert!(quitter.as_mut().poll(&mut deaf()).is_pending());
+        let patient = spawn(&room, visit);
+        drop((first, quitter));
+        visit(&room);
+        patient.join().unwrap();
+        assert_eq!(room.1.get(), 2);
     });
 }

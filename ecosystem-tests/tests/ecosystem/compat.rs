@@ -234,3 +234,51 @@ fn tokios_threads_sleep_while_it_is_idle() {
         });
     });
 }
+
+/// Runs `body` in a tokio task that has spent its budget. Until that task returns, tokio's locks and
+/// channels refuse every poll, and their wake is put off.
+fn with_tokios_budget_spent(body: impl FnOnce() + Send + 'static) {
+    watchdog(|| {
+        let rt = Runtime::new().unwrap();
+        let task = tokio_of(&rt).spawn(async {
+            while tokio::task::coop::has_budget_remaining() {
+                tokio::task::coop::consume_budget().await;
+            }
+            body();
+        });
+        rt.block_on(task).unwrap();
+    });
+}
+
+#[test]
+fn a_spent_tokio_budget_does_not_stop_a_blocking_submit() {
+    with_tokios_budget_spent(|| {
+        let pool = gmp::pool::Pool::fixed("p", 1, 0).unwrap();
+        let jobs = [1, 2, 3].map(|n| pool.blocking_submit(move || n).unwrap());
+        assert_eq!(jobs.map(|job| job.wait().unwrap()), [1, 2, 3]);
+    });
+}
+
+#[test]
+fn a_spent_tokio_budget_does_not_stop_block_on() {
+    with_tokios_budget_spent(|| {
+        let lock = gmp::sync::Mutex::new(7);
+        assert_eq!(*gmp::block_on(lock.lock()), 7);
+    });
+}
+
+#[test]
+fn a_spent_tokio_budget_does_not_stop_a_file_or_a_rate_limiter_on_any_executor() {
+    with_tokios_budget_spent(|| {
+        futures::executor::block_on(async {
+            let file = gmp::fs::File::from_std(tempfile::tempfile().unwrap());
+            file.set_len(7).await.unwrap();
+            assert_eq!(file.metadata().await.unwrap().len(), 7);
+
+            let limiter = gmp::window::RateLimiter::new(1, MOMENT * 10, 2).unwrap();
+            for _ in 0..3 {
+                limiter.acquire(1).await.unwrap();
+            }
+        });
+    });
+}

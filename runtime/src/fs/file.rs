@@ -24,7 +24,7 @@ use super::path::on_path;
 use crate::io::blocking::{Inbox, MAX_BUFFER, Outbox, Side, unblock, write_through_outbox};
 use crate::io::descriptor::lend_descriptor;
 use crate::io::{AsyncRead, AsyncSeek, ReadBuf};
-use crate::sync::WaitGroup;
+use crate::sync::{Turnstile, WaitGroup};
 use crate::task::spawn_blocking;
 
 /// How long dropping a pipe or a terminal waits for its writes. The other end may never read, or
@@ -52,7 +52,7 @@ pub struct File {
     position: u64,
     max_buf_size: usize,
     /// Methods that take `&self` wait for the inbox and outbox one at a time, as one [`Side`].
-    turn: tokio::sync::Mutex<()>,
+    turn: Turnstile,
     /// The calls that have a share of `std`, even if their futures are gone.
     calls: WaitGroup,
 }
@@ -91,7 +91,7 @@ impl File {
             seek: None,
             position: position.unwrap_or(0),
             max_buf_size: MAX_BUFFER,
-            turn: tokio::sync::Mutex::new(()),
+            turn: Turnstile::default(),
             calls: WaitGroup::new(),
         }
     }
@@ -176,7 +176,7 @@ impl File {
         &self,
         call: impl FnOnce(&std::fs::File) -> io::Result<()> + Send + 'static,
     ) -> io::Result<()> {
-        let turn = self.turn.lock().await;
+        let turn = self.turn.enter().await;
         poll_fn(|cx| self.outbox.poll_flush(cx)).await?;
         drop(turn);
         self.settle_then(call).await
@@ -188,7 +188,7 @@ impl File {
         call: impl FnOnce(&std::fs::File) -> io::Result<T> + Send + 'static,
     ) -> io::Result<T> {
         if self.has_cursor {
-            let _turn = self.turn.lock().await;
+            let _turn = self.turn.enter().await;
             poll_fn(|cx| self.poll_settle(cx, Side::Writer)).await?;
         }
         // A tuple is dropped in order, so the call counts until it has let go of the file.

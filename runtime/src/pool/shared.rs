@@ -16,6 +16,7 @@ use super::place::Listing;
 use super::schedule::Timetable;
 use super::thread::{self, Threads};
 use crate::runtime::WeakHandle;
+use crate::sync::Turnstile;
 use crate::time::ClockHold;
 
 pub(super) struct Shared {
@@ -27,7 +28,7 @@ pub(super) struct Shared {
     pub(super) sizer: Option<Sizer>,
     pub(super) timetable: Timetable,
     /// Keeps the callers of `submit_when_free` in order. The engine knows only of the first.
-    pub(super) turnstile: tokio::sync::Mutex<()>,
+    pub(super) turnstile: Turnstile,
     /// The runtime that the pool was built in, which its threads stay inside.
     pub(super) home: Option<WeakHandle>,
     pub(super) cancelled: Tally,
@@ -63,7 +64,7 @@ impl Shared {
             meter,
             sizer: config.auto_queue.map(Sizer::new),
             timetable: Timetable::default(),
-            turnstile: tokio::sync::Mutex::new(()),
+            turnstile: Turnstile::default(),
             home,
             cancelled: Tally::default(),
             panicked: Tally::default(),

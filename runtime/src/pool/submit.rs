@@ -99,7 +99,7 @@ impl Pool {
         let shared = self.shared();
         let origin = Origin::here(shared);
         let mut closure = Some(Closure { origin, work });
-        let _first_in_line = shared.turnstile.lock().await;
+        let _first_in_line = shared.turnstile.enter().await;
         poll_fn(|cx| {
             // Outlives the seat, which is a lock.
             let mut waker = Some(cx.waker().clone());

@@ -21,6 +21,9 @@ const MAX_SPIN: Duration = Duration::from_micros(25);
 const KEEP_CORE: Duration = Duration::from_micros(2);
 
 pub(super) fn block_on<F: Future>(runtime: &Handle, future: Pin<&mut F>) -> F::Output {
+    // The caller may be a tokio task, whose budget is not refilled until this returns.
+    #[cfg(feature = "tokio-compat")]
+    let future = std::pin::pin!(tokio::task::coop::unconstrained(future));
     gmp_scheduler::blocking(Urgency::BeyondCap, || {
         gmp_scheduler::outside_task(|| {
             Attendance::during(runtime, |attendance| poll_to_the_end(future, attendance))

@@ -23,6 +23,7 @@ mod permit;
 mod receiver;
 mod sender;
 mod task_group;
+mod turnstile;
 mod unbounded;
 mod wait;
 mod wait_group;
@@ -42,6 +43,7 @@ pub use tokio::sync::{
     SetError, SetOnce, SetOnceError, TryAcquireError, TryLockError, broadcast, oneshot, watch,
 };
 pub use tokio_util::sync::{CancellationToken, DropGuard, DropGuardRef};
+pub(crate) use turnstile::Turnstile;
 pub use unbounded::{UnboundedSender, WeakUnboundedSender};
 pub use wait_group::{WaitGroup, WaitGuard};
 

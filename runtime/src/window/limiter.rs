@@ -16,6 +16,7 @@ use gmp_scheduler::budget;
 use super::clock::{Clock, Source};
 use super::quota::Quota;
 use super::shape::{SettingsError, Shape};
+use crate::sync::Turnstile;
 
 /// Admits at most `limit` permits in a sliding window.
 ///
@@ -42,7 +43,7 @@ pub struct RateLimiter {
     /// The permits that the line is waiting for. It bears on fairness alone, never on the limit.
     claimed: AtomicU64,
     /// A fair lock, held by the first in line.
-    line: tokio::sync::Mutex<()>,
+    line: Turnstile,
 }
 
 /// A request for more permits than the limit, which no wait could satisfy.
@@ -112,7 +113,7 @@ impl RateLimiter {
             clock,
             quota: Quota::new(limit, shape),
             claimed: AtomicU64::new(0),
-            line: tokio::sync::Mutex::new(()),
+            line: Turnstile::default(),
         })
     }
 
@@ -152,7 +153,7 @@ impl RateLimiter {
             Err(TryAcquireError::Limited { .. }) => {}
         }
         let _claim = Claim::new(&self.claimed, permits);
-        let _first_in_line = self.line.lock().await;
+        let _first_in_line = self.line.enter().await;
         while let Err(wait) = self.quota.take(permits, 0, |_| self.clock.now()) {
             crate::time::sleep(Duration::from_nanos(wait)).await;
         }

@@ -226,3 +226,29 @@ fn recent_figures_miss_nothing_in_a_burst_and_then_age_out() {
     eventually("the window empties", || brief.stats().recent.completed == 0);
     assert_eq!(brief.stats().completed, 3001);
 }
+
+#[test]
+fn a_waker_that_panics_in_the_line_for_room_costs_the_one_ahead_nothing() {
+    struct Panics;
+    impl Wake for Panics {
+        fn wake(self: Arc<Self>) {
+            panic!("a waker");
+        }
+    }
+    watchdog(|| {
+        let pool = Pool::fixed("p", 1, 0).unwrap();
+        let gate = occupy(&pool, 1);
+        let mut line = [1, 2].map(|n| Box::pin(pool.submit_when_free(move || n)));
+        let wakers = [Waker::noop().clone(), Arc::new(Panics).into()];
+        for (submit, waker) in line.iter_mut().zip(&wakers) {
+            assert!(
+                submit
+                    .poll_unpin(&mut Context::from_waker(waker))
+                    .is_pending()
+            );
+        }
+        gate.open();
+        let jobs = line.map(|submit| futures::executor::block_on(submit).unwrap());
+        assert_eq!(jobs.map(|job| job.wait().unwrap()), [1, 2]);
+    });
+}
