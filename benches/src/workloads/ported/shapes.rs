@@ -1,8 +1,7 @@
-//! Everyday shapes, as one source that is compiled once with `gmp::` and once with `tokio::`.
+//! Shapes of task that the scheduler's own workloads lack, also on more Ps than there are cores.
 
-use crate::Target::Times;
-use crate::runtimes::{Gmp, Tokio};
-use crate::{Metric, Outcome, Params, Runtime, Workload};
+use super::{Pair, compare};
+use crate::Workload;
 
 macro_rules! shapes {
     ($module:ident, $library:ident, $runtime:ty) => {
@@ -14,7 +13,7 @@ macro_rules! shapes {
             use ::$library::sync::{Mutex, Notify, mpsc};
             use ::$library::task::{JoinSet, block_in_place, spawn, yield_now};
 
-            use super::super::scheduler::time_laps;
+            use crate::workloads::scheduler::time_laps;
             use crate::{Laps, Outcome, Params, Runtime};
 
             /// Joins the tasks, and adds up their outputs.
@@ -111,11 +110,14 @@ macro_rules! shapes {
                 time_laps::<$runtime, _>(procs, size, move || total((0..size).map(task)))
             }
 
-            pub fn in_place(Params { procs, size }: Params) -> Outcome {
+            pub fn in_place<const MICROS: u64>(Params { procs, size }: Params) -> Outcome {
                 time_laps::<$runtime, _>(procs, size, move || async move {
                     let mut total = 0;
                     for _ in 0..size {
-                        total += block_in_place(|| black_box(1));
+                        total += block_in_place(|| {
+                            std::thread::sleep(std::time::Duration::from_micros(MICROS));
+                            black_box(1)
+                        });
                         yield_now().await;
                     }
                     total
@@ -144,24 +146,15 @@ macro_rules! shapes {
 shapes!(on_gmp, gmp, crate::runtimes::Gmp);
 shapes!(on_tokio, tokio, crate::runtimes::Tokio);
 
-type Run = fn(Params) -> Outcome;
-
-fn shape(name: &'static str, about: &'static str, size: u64, [gmp, tokio]: [Run; 2]) -> Workload {
-    Workload::new(name, about, |p| p.size)
-        .axis("Ps", &[1, 2, 8])
-        .sizes(&[size])
-        .smoke_size(3)
-        .metric(Metric::time_per_op().target(Times(1.0)))
-        .contender(Gmp::contender(gmp))
-        .contender(Tokio::contender(tokio))
+fn shape(name: &'static str, about: &'static str, size: u64, pair: Pair) -> Workload {
+    compare(name, about, size, pair).axis("Ps", &[1, 2, 8])
 }
 
 macro_rules! both {
     ($($function:tt)+) => { [on_gmp::$($function)+, on_tokio::$($function)+] };
 }
 
-/// The ported workloads.
-pub fn workloads() -> Vec<Workload> {
+pub(super) fn workloads() -> Vec<Workload> {
     vec![
         shape(
             "future-1k",
@@ -213,9 +206,15 @@ pub fn workloads() -> Vec<Workload> {
         ),
         shape(
             "in-place",
-            "{size} calls of block_in_place",
+            "{size} calls of block_in_place that return at once",
             100,
-            both!(in_place),
+            both!(in_place::<0>),
+        ),
+        shape(
+            "in-place-long",
+            "{size} calls of block_in_place that sleep for 100 µs",
+            20,
+            both!(in_place::<100>),
         ),
         shape(
             "block-on",
