@@ -158,7 +158,7 @@ fn quota(limit: u64) -> Arc<Quota> {
 }
 
 fn take(quota: &Quota) -> bool {
-    quota.take(1, 0, |_| clock::get()).is_ok()
+    quota.take(1, 0, |_, _| clock::get()).is_ok()
 }
 
 #[test]

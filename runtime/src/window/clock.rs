@@ -124,11 +124,24 @@ impl Source {
     /// The time, which may be a few ticks old if that cannot change which side of `edge` it is on.
     #[inline]
     pub fn now_against(&self, edge: u64) -> u64 {
+        self.well_before(edge, |clock| (host::coarse_nanos(), clock.lag))
+    }
+
+    /// The same, even if the kernel's ticks have stalled.
+    #[inline]
+    pub fn surely_against(&self, edge: u64) -> u64 {
+        self.well_before(edge, |_| (host::recent_nanos(), host::RECENT))
+    }
+
+    /// `read` gives a cheap reading of the system's clock, and the most by which that lags.
+    #[inline]
+    fn well_before(&self, edge: u64, read: impl FnOnce(&Ambient) -> (u64, u64)) -> u64 {
         if let Self::Ambient(clock) = self
             && clock.altered().is_none()
         {
-            let recent = host::coarse_nanos().saturating_sub(clock.origin);
-            if recent + clock.lag < edge {
+            let (nanos, lag) = read(clock);
+            let recent = nanos.saturating_sub(clock.origin);
+            if recent + lag < edge {
                 return recent;
             }
         }

@@ -14,7 +14,7 @@ use std::time::Duration;
 use gmp_scheduler::budget;
 
 use super::clock::{Clock, Source};
-use super::quota::Quota;
+use super::quota::{Quota, Reading};
 use super::shape::{SettingsError, Shape};
 use crate::sync::Turnstile;
 
@@ -131,7 +131,10 @@ impl RateLimiter {
         if permits == 0 {
             return Ok(());
         }
-        let clock = |edge| self.clock.now_against(edge);
+        let clock = |edge, reading| match reading {
+            Reading::Rough => self.clock.now_against(edge),
+            Reading::Sure => self.clock.surely_against(edge),
+        };
         let taken = self.quota.take(permits, self.claimed.load(Relaxed), clock);
         taken.map_err(|wait| TryAcquireError::Limited {
             retry_after: Duration::from_nanos(wait),
@@ -154,7 +157,7 @@ impl RateLimiter {
         }
         let _claim = Claim::new(&self.claimed, permits);
         let _first_in_line = self.line.enter().await;
-        while let Err(wait) = self.quota.take(permits, 0, |_| self.clock.now()) {
+        while let Err(wait) = self.quota.take(permits, 0, |_, _| self.clock.now()) {
             crate::time::sleep(Duration::from_nanos(wait)).await;
         }
         Ok(())

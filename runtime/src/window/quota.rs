@@ -12,7 +12,7 @@
 //! permits come after any later bucket's mark, so they expire late rather than early.
 //!
 //! A clock that stalls is not safe: it would date a permit early, and so free it early. A rough
-//! reading may therefore refuse, but a grant reads the exact time.
+//! reading may therefore refuse, but a grant needs a sure one.
 //!
 //! Buckets lie on multiples of their width, as in Sentinel. Counts are modulo 2⁶⁴; only differences
 //! are used, and those are at most the limit.
@@ -30,8 +30,13 @@ use super::shape::Shape;
 /// for every permit; while one stands back, the other takes several at its uncontended speed.
 const PAUSES: usize = 16;
 
-/// An edge that every time has passed, so that a clock which is given it must be exact.
-const EXACTLY: u64 = 0;
+/// How well a reading of the clock must tell on which side of an edge the time is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Reading {
+    /// It may be before the edge when the time is not.
+    Rough,
+    Sure,
+}
 
 #[derive(Debug)]
 pub(super) struct Quota {
@@ -73,18 +78,27 @@ impl Quota {
 
     /// Takes `permits` if that leaves `spare` more, or says how long to wait until it would.
     ///
-    /// `clock` is given an edge, and returns the time. That may be rough if it is before the edge.
+    /// `clock` is given an edge, and returns the time. That may be old if it is before the edge.
     #[inline]
-    pub fn take(&self, permits: u64, spare: u64, clock: impl Fn(u64) -> u64) -> Result<(), u64> {
-        let (mut now, mut view) = self.present(&clock);
+    pub fn take(
+        &self,
+        permits: u64,
+        spare: u64,
+        clock: impl Fn(u64, Reading) -> u64,
+    ) -> Result<(), u64> {
         let needed = permits.saturating_add(spare);
-        let mut exact = false;
+        let view = self.view();
+        let mut reading = match needed <= self.room(view) {
+            true => Reading::Sure,
+            false => Reading::Rough,
+        };
+        let (mut now, mut view) = self.present(view, |edge| clock(edge, reading));
         loop {
             let View { granted, floor, .. } = view;
             if needed <= self.room(view) {
-                if !exact {
-                    (now, view) = self.present(|_| clock(EXACTLY));
-                    exact = true;
+                if reading == Reading::Rough {
+                    reading = Reading::Sure;
+                    (now, view) = self.present(view, |edge| clock(edge, reading));
                     continue;
                 }
                 let next = granted.wrapping_add(permits);
@@ -106,7 +120,7 @@ impl Quota {
 
     /// How many permits are not in use.
     pub fn free(&self, clock: impl FnOnce(u64) -> u64) -> u64 {
-        self.room(self.present(clock).1)
+        self.room(self.present(self.view(), clock).1)
     }
 
     #[inline]
@@ -123,10 +137,9 @@ impl Quota {
         }
     }
 
-    /// The time, and a view that ends after it.
+    /// The time, and a view that ends after it: `view`, if that does.
     #[inline]
-    fn present(&self, clock: impl FnOnce(u64) -> u64) -> (u64, View) {
-        let mut view = self.view();
+    fn present(&self, mut view: View, clock: impl FnOnce(u64) -> u64) -> (u64, View) {
         let now = clock(view.end);
         if now >= view.end {
             self.open(now);
@@ -205,7 +218,10 @@ mod tests {
     fn counted_after_a_stall(limit: u64, burst: u64) -> u64 {
         let quota = Quota::new(limit, Shape::new(Duration::from_nanos(200), 2).unwrap());
         assert_eq!(quota.free(|_| 0), limit);
-        let stalled = |edge| if 80 < edge && edge <= 100 { 80 } else { 105 };
+        let stalled = |edge, reading| match reading {
+            Reading::Rough if 80 < edge && edge <= 100 => 80,
+            _ => 105,
+        };
         (0..burst).for_each(|_| quota.take(1, 0, stalled).unwrap());
         limit - quota.free(|_| 200)
     }

@@ -4,9 +4,14 @@
 #[cfg_attr(not(target_os = "linux"), path = "portable.rs")]
 mod system;
 
+#[cfg_attr(target_arch = "x86_64", path = "x86_64.rs")]
+#[cfg_attr(not(target_arch = "x86_64"), path = "other_arch.rs")]
+mod processor;
+
 use std::cell::Cell;
 use std::hash::{BuildHasher, RandomState};
 
+pub(super) use processor::{RECENT, recent_nanos};
 pub(super) use system::{coarse_nanos, coarse_system_time, cpus, precise_nanos, tick};
 
 thread_local! {
