@@ -78,19 +78,24 @@ impl Scheduler {
         }
     }
 
-    /// Starts sysmon and one M per P. Called once, before anything else.
+    /// Starts one M per P, and sysmon. Called once, before anything else.
     pub fn start(&self, procs: usize) -> io::Result<()> {
+        // The Ms go first, as the first task waits for them.
+        self.set_procs(procs)?;
         if self.shared.config.sysmon {
             let (shared, done) = (self.shared.clone(), Arc::new(Bell::default()));
             let ring_when_done = done.clone();
             let body = Box::new(move || {
                 sysmon::main(&shared);
-                ring_when_done.ring(());
+                if !shared.roster.lock().threads.caller_joins {
+                    shared.join_machines();
+                    ring_when_done.ring(());
+                }
             });
             let thread = self.shared.host.os.spawn(Role::Sysmon, body)?;
             *self.reaper.lock() = Reaper::Sysmon(thread, done);
         }
-        self.set_procs(procs)
+        Ok(())
     }
 
     /// Starts a task. After shutdown it is cancelled instead.
@@ -189,18 +194,23 @@ impl Scheduler {
     ///
     /// One of the scheduler's own tasks cannot wait for itself, so for it this returns at once.
     pub fn shutdown(&self, limit: Option<Duration>) -> Stopped {
-        self.shared.close();
         let reaper = std::mem::replace(&mut *self.reaper.lock(), Reaper::Taken);
+        let waits = !self.owns_thread();
+        if waits && limit.is_none() && matches!(reaper, Reaper::Sysmon(..)) {
+            self.shared.roster.lock().threads.caller_joins = true;
+        }
+        self.shared.close();
         match reaper {
             Reaper::Caller => self.shared.reap(),
             Reaper::Sysmon(thread, done)
-                if !self.owns_thread() && done.wait_for(limit).is_some() =>
+                if waits && (limit.is_none() || done.wait_for(limit).is_some()) =>
             {
                 thread.join();
             }
             Reaper::Sysmon(..) => return Stopped::Partly(self.shared.running_tasks()),
-            Reaper::Taken => {}
+            Reaper::Taken => return Stopped::Fully,
         }
+        self.shared.join_machines();
         Stopped::Fully
     }
 }

@@ -19,7 +19,8 @@
 
 use crate::machine::{Held, Orders};
 use crate::observer::TaskInfo;
-use crate::primitives::atomic::Ordering::Relaxed;
+use crate::primitives::atomic::Ordering::{Relaxed, SeqCst};
+use crate::primitives::atomic::fence;
 use crate::processor::{Processor, RESERVE};
 use crate::shared::{Origin, Shared};
 use crate::task::{Runnable, TaskRef, contain_panic, memory};
@@ -84,8 +85,12 @@ impl Shared {
 
     /// Runs once, after `close`.
     pub(crate) fn reap(&self) {
-        // ORDERING: R2, and T2 of `handoff`.
-        self.barrier_after_revoking();
+        let held = self.roster.lock().held;
+        // ORDERING: R2, and T2 of `handoff` if any M can still push.
+        match held {
+            0 => fence(SeqCst),
+            _ => self.barrier_after_revoking(),
+        }
         // Every list closes before any destructor runs.
         let lists: Vec<_> = self.all_slots().map(|slot| slot.live.close()).collect();
         let mut unfinished: Vec<TaskRef> = lists.into_iter().flatten().collect();
@@ -99,20 +104,24 @@ impl Shared {
         contain_panic(|| self.host.driver.shutdown());
 
         let reaper = self.new_reaper();
-        let threads = loop {
+        loop {
             // An M drops or queues all that it holds before it counts as gone.
             let machines = self.roster.lock().threads.stats.live;
             self.cancel_global_as(&reaper);
             unfinished.retain(|task| !task.is_done());
             if machines == 0 && unfinished.is_empty() {
-                let mut roster = self.roster.lock();
-                roster.reaped = true;
-                break std::mem::take(&mut roster.threads.handles);
+                break;
             }
             self.sysmon.wait();
-        };
+        }
+        self.roster.lock().reaped = true;
         // For pushers that called the reaper just before it left.
         self.cancel_global_as(&reaper);
+    }
+
+    /// Follows `reap`.
+    pub(crate) fn join_machines(&self) {
+        let threads = std::mem::take(&mut self.roster.lock().threads.handles);
         threads.into_iter().for_each(|thread| thread.join());
         memory::empty_depot();
     }

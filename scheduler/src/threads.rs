@@ -17,6 +17,9 @@ pub(crate) struct Threads {
     pub(crate) extra_reapers: usize,
     /// Reapers whose destructor is waiting.
     pub(crate) waiting_reapers: usize,
+    /// Whether the thread that began the shutdown waits without a limit, and so can join the Ms
+    /// itself, while sysmon exits beside them.
+    pub(crate) caller_joins: bool,
     next_number: u32,
 }
 
