@@ -5,6 +5,8 @@ extern crate gmp_loom as gmp_scheduler;
 #[allow(dead_code, unused_imports, reason = "the models use part of it")]
 #[path = "../../runtime/src/pool/engine/mod.rs"]
 mod engine;
+#[path = "../../runtime/src/park/spin.rs"]
+mod park;
 mod support;
 
 use std::future::poll_fn;

@@ -1,10 +1,13 @@
-//! Timers: the M that sleeps by them, an entry's races with its shard, and the paused clock.
+//! Timers: the M that sleeps by them, an entry's races with its shard, the paused clock, and
+//! a thread that lets it go while it sleeps.
 
 extern crate gmp_loom as gmp_scheduler;
 
 #[allow(dead_code, reason = "channels use the rest")]
 #[path = "../../runtime/src/lock.rs"]
 mod lock;
+#[path = "../../runtime/src/park/signal.rs"]
+mod signal;
 mod support;
 
 #[path = "../../runtime/src/time"]
@@ -14,6 +17,8 @@ mod time {
     pub mod clock;
     pub mod shard;
     pub mod wheel;
+
+    pub(crate) use clock::Clock;
 }
 
 use std::pin::Pin;
@@ -24,6 +29,7 @@ use gmp_scheduler::primitives::{Condvar, Mutex};
 use loom::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use loom::sync::atomic::{AtomicBool, AtomicUsize};
 use loom::thread;
+use signal::Signal;
 use support::model;
 use time::alarm::Alarm;
 use time::clock::Clock;
@@ -261,5 +267,49 @@ fn a_paused_clock_jumps_when_the_last_task_and_job_end_together() {
         }
         job.join().unwrap();
         m.join().unwrap();
+    });
+}
+
+#[test]
+fn a_sleeping_thread_sees_what_each_of_its_wakers_wrote() {
+    model(3, || {
+        let signal = Arc::<Signal>::default();
+        signal.forget();
+        let done = Arc::new([(); 2].map(|()| AtomicBool::new(false)));
+        let wakers = [0, 1].map(|number| {
+            let (signal, done) = (Arc::clone(&signal), Arc::clone(&done));
+            thread::spawn(move || {
+                done[number].store(true, Relaxed);
+                signal.wake();
+            })
+        });
+        while !done.iter().all(|done| done.load(Relaxed)) {
+            if !signal.is_woken() {
+                signal.sleep(None, None);
+            }
+            signal.take();
+        }
+        wakers.into_iter().for_each(|waker| waker.join().unwrap());
+    });
+}
+
+#[test]
+fn a_woken_thread_holds_the_clock_before_any_of_its_wakers_returns() {
+    model(3, || {
+        let clock = Arc::new(Clock::new(|| 0, Poller::with_alarm().1));
+        clock.pause().unwrap();
+        let (signal, _hold) = (Arc::<Signal>::default(), clock.hold());
+        let wakers = [true, false].map(|jumps| {
+            let (signal, clock) = (Arc::clone(&signal), Arc::clone(&clock));
+            thread::spawn(move || {
+                signal.wake();
+                if jumps {
+                    clock.jump(|| true, || 10);
+                }
+            })
+        });
+        signal.sleep(None, Some(&clock));
+        wakers.into_iter().for_each(|waker| waker.join().unwrap());
+        assert_eq!(clock.now(), 0);
     });
 }

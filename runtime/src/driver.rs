@@ -1,5 +1,6 @@
 //! Timers and sockets, joined into the one source of events that the scheduler polls and waits in.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use crossbeam_utils::CachePadded;
@@ -7,7 +8,7 @@ use gmp_scheduler::Reach;
 
 use crate::net::Reactor;
 use crate::runtime::WeakHandle;
-use crate::time::{ClockHold, Instant, Timers};
+use crate::time::{Clock, ClockHold, Instant, Timers};
 
 /// Nanoseconds between the socket polls of a saturated runtime. An empty poll takes well under a
 /// microsecond, so this costs one P about a hundredth of its time.
@@ -54,10 +55,12 @@ impl Driver {
     /// Keeps a paused clock from jumping, for work that the scheduler does not see. Wake whoever
     /// waits for that work before dropping the hold.
     pub(crate) fn hold_clock(&self) -> ClockHold {
-        match self.pausable {
-            Some(_) => self.timers.clock().hold(),
-            None => ClockHold::default(),
-        }
+        self.pausable_clock().map(Clock::hold).unwrap_or_default()
+    }
+
+    #[inline]
+    pub(crate) fn pausable_clock(&self) -> Option<&Arc<Clock>> {
+        self.pausable.as_ref().map(|_| self.timers.clock())
     }
 
     /// Whether it is the turn of this busy P to poll the sockets.

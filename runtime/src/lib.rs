@@ -31,6 +31,7 @@
 mod driver;
 mod lock;
 mod os;
+mod park;
 
 pub mod diagnostics;
 

@@ -23,7 +23,6 @@ use crate::machine::{Held, Orders, Start};
 use crate::primitives::atomic::Ordering::SeqCst;
 use crate::primitives::atomic::fence;
 use crate::shared::Shared;
-use crate::shutdown::Waiting;
 use crate::threads::NoThread;
 use crate::{EventKind, Os};
 
@@ -113,33 +112,4 @@ impl Shared {
             return Ok(());
         }
     }
-}
-
-/// Runs `block`, having first given away the P that this thread holds, if any. The task finishes
-/// its poll without one. If no thread can be had for the P, sysmon keeps trying meanwhile.
-pub fn blocking<R>(urgency: Urgency, block: impl FnOnce() -> R) -> R {
-    struct Plea<'a>(&'a Lease, Option<Urgency>);
-
-    impl Drop for Plea<'_> {
-        fn drop(&mut self) {
-            self.0.set_plea(self.1);
-        }
-    }
-
-    context::with_held(|held| {
-        let reaper = held.filter(|held| held.reaping);
-        let _waiting = reaper.and_then(|reaper| Waiting::begin(reaper, urgency));
-        held.inspect(|held| held.shared.discount_spinner(&held.p.lease));
-        let held = held.filter(|held| !held.p.lease.is_revoked());
-        let _plea = held.and_then(|held| {
-            let lease = &*held.p.lease;
-            let Err(Kept::NoThread) = held.shared.hand_off(lease, lease.beat(), urgency) else {
-                return None;
-            };
-            let outer = lease.plea();
-            lease.set_plea(outer.filter(|&o| o == Urgency::BeyondCap).or(Some(urgency)));
-            Some(Plea(lease, outer))
-        });
-        crate::budget::unconstrained(block)
-    })
 }

@@ -27,8 +27,10 @@ pub(crate) struct Lease {
     /// Changed under the roster's lock; see [`handoff`](crate::handoff) for the ordering.
     revoked: AtomicBool,
     nudge: AtomicU8,
-    /// Set while the holder is blocking on purpose but found no M to give the P to.
+    /// Set while the holder is in a [blocking](mod@crate::blocking) call and still has the P.
     plea: AtomicU8,
+    /// When that call stops being brief.
+    pub(crate) plea_due: AtomicU64,
     /// Set while the holder is in the driver's wakers and still counted as a spinner. Whoever
     /// clears it owns that count.
     spinner_abroad: std::sync::atomic::AtomicBool,
@@ -79,6 +81,7 @@ impl Lease {
             revoked: AtomicBool::new(false),
             nudge: AtomicU8::new(0),
             plea: AtomicU8::new(0),
+            plea_due: AtomicU64::new(0),
             spinner_abroad: false.into(),
             woken: Default::default(),
             work: CachePadded::default(),

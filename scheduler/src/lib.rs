@@ -11,7 +11,8 @@
 //! | A task that | Holds up its M | Holds up its P |
 //! |---|---|---|
 //! | Awaits | No | No |
-//! | Calls [`blocking`] | Yes | No |
+//! | Calls [`blocking()`] | Yes | No |
+//! | Calls [`maybe_blocking`] | Yes | Only where its calls are brief |
 //! | Blocks or computes unannounced | Yes | Until sysmon acts |
 //!
 //! The scheduler knows nothing of timers, sockets or the operating system. It reaches them through
@@ -24,6 +25,7 @@
 //! none is held while users' code runs.
 
 mod bell;
+mod blocking;
 pub mod budget;
 mod context;
 mod driver;
@@ -49,9 +51,10 @@ mod sysmon;
 mod task;
 mod threads;
 
+pub use blocking::{blocking, maybe_blocking};
 pub use context::{current_proc, current_task, name_poll, outside_task};
 pub use driver::{Driver, Reach};
-pub use handoff::{Urgency, blocking};
+pub use handoff::Urgency;
 pub use insight::{Doing, Event, EventKind, MachineSnapshot, Measure};
 pub use observer::{Observer, Stall, StallKind, TaskInfo};
 pub use os::{Os, OsThread, Role, RunState, Sample, Thread};

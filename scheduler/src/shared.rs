@@ -5,6 +5,7 @@ use std::sync::{Arc, Weak};
 use crossbeam_utils::CachePadded;
 
 use crate::bell::Bell;
+use crate::blocking::Records;
 use crate::handoff::Barrier;
 use crate::idle::DemandWord;
 use crate::lease::{Activity, Lease};
@@ -42,6 +43,7 @@ pub(crate) struct Shared {
     pub(crate) roster: CachePadded<Mutex<Roster>>,
     /// Wakes sysmon, or whoever is reaping.
     pub(crate) sysmon: Bell<()>,
+    pub(crate) records: Box<Records>,
 }
 
 /// Why a task is runnable, which picks its global queue.
@@ -73,6 +75,7 @@ impl Shared {
                 demand: CachePadded::default(),
                 roster: CachePadded::new(Mutex::new(Roster::new(reserve))),
                 sysmon: Bell::default(),
+                records: Box::new(Records::new()),
             }
         })
     }

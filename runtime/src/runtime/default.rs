@@ -1,5 +1,6 @@
 //! The process-wide runtime that serves code outside any other.
 
+use std::panic::Location;
 use std::sync::OnceLock;
 
 use super::{Builder, Handle, Runtime};
@@ -18,7 +19,7 @@ pub(crate) fn handle() -> &'static Handle {
 /// Polls `future` on the calling thread until it is ready. It need not be `Send` or `'static`.
 ///
 /// What it spawns goes to the [current runtime](crate::runtime). Inside a task, at any depth, the
-/// thread first gives its P away, so other tasks go on.
+/// thread gives its P away before it waits, so other tasks go on.
 ///
 /// ```
 /// let answer = gmp::block_on(async { gmp::spawn(async { 6 * 7 }).await });
@@ -27,6 +28,8 @@ pub(crate) fn handle() -> &'static Handle {
 ///
 /// # Panics
 /// If the default runtime is needed and cannot start, as when `GMP_MAXPROCS` is invalid.
+#[track_caller]
 pub fn block_on<F: IntoFuture>(future: F) -> F::Output {
-    Handle::with_current(|runtime| runtime.block_on(future))
+    let site = Location::caller();
+    Handle::with_current(|runtime| super::block_on::block_on(runtime, future, site))
 }

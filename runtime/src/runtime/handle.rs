@@ -105,10 +105,11 @@ impl Handle {
 
     /// Polls `future` on the calling thread, with this as the current runtime, until it is ready.
     ///
-    /// Inside a task, of this runtime or another and at any depth, the thread first gives its P away.
+    /// Inside a task, of this runtime or another and at any depth, it gives the P away as
+    /// [`block_in_place`](crate::task::block_in_place) does, and always before it waits.
+    #[track_caller]
     pub fn block_on<F: IntoFuture>(&self, future: F) -> F::Output {
-        let _current = self.enter();
-        block_on::block_on(self, std::pin::pin!(future.into_future()))
+        block_on::block_on(self, future, Location::caller())
     }
 
     /// The number of Ps.

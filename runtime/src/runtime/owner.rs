@@ -63,6 +63,7 @@ impl Runtime {
     }
 
     /// See [`Handle::block_on`].
+    #[track_caller]
     pub fn block_on<F: IntoFuture>(&self, future: F) -> F::Output {
         self.handle.block_on(future)
     }

@@ -15,7 +15,6 @@
 //! which need no tokio runtime. Ours work on any executor too, and use a gmp runtime only to spawn
 //! a task or to time a send.
 
-mod blocking;
 mod chan;
 mod ends;
 pub mod mpsc;

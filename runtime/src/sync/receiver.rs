@@ -9,10 +9,10 @@ use std::task::{Context, Poll, ready};
 use futures_core::Stream;
 
 use super::TryRecvError;
-use super::blocking::block;
 use super::chan::{Chan, Receiving, Via};
 use super::ends::either_end;
 use super::wait::Place;
+use crate::park::block;
 
 /// The receiving end of a [`channel`](super::channel), or of an [`unbounded`](super::unbounded())
 /// one.

@@ -8,10 +8,10 @@ use std::task::{Context, Poll, ready};
 
 use gmp_scheduler::budget;
 
-use super::blocking::block;
 use super::chan::{Chan, Closed, Sending, State, Watching};
 use super::ends::either_end;
 use super::{SendError, SendTimeoutError, TrySendError};
+use crate::park::block;
 use crate::time::{Duration, timeout};
 
 /// The sending end of a [`channel`](super::channel). Dropping the last clone closes the channel.

@@ -8,8 +8,8 @@ use std::task::{Context, Poll};
 
 use gmp_scheduler::budget;
 
-use super::blocking::block;
 use super::wait::Tally;
+use crate::park::block;
 use crate::task::JoinHandle;
 
 /// Waits for a collection of work to finish. Clones share one count.

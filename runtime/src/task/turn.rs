@@ -1,6 +1,7 @@
 //! Letting other tasks have a turn.
 
 use std::future::poll_fn;
+use std::panic::Location;
 use std::task::Poll;
 
 use gmp_scheduler::{Urgency, budget};
@@ -31,10 +32,14 @@ pub async fn unconstrained<F: Future>(future: F) -> F::Output {
     poll_fn(|cx| budget::unconstrained(|| future.as_mut().poll(cx))).await
 }
 
-/// Runs `block` on this thread, having first given this thread's P to another.
+/// Runs `block` on this thread, while another thread goes on with the other tasks.
 ///
-/// The monitor would take the P anyway, after up to about two milliseconds; this spares other tasks that
-/// wait, and is not reported as a stall. Outside a task it just calls `block`. Futures that this same
+/// The P moves at once, where the monitor would take up to about two milliseconds, and no stall is
+/// reported. But once 64 calls from one place in the source have each ended within 25 µs, its calls
+/// keep the P, which makes them almost free. Should one of those last, the monitor takes the P at
+/// its next look, and that place starts over.
+///
+/// Outside a task it just calls `block`. Futures that this same
 /// task has joined or selected still wait. At
 /// [`max_threads`](crate::runtime::Builder::max_threads) the P stays until a thread is free.
 ///
@@ -46,6 +51,7 @@ pub async fn unconstrained<F: Future>(future: F) -> F::Output {
 /// assert!(task.await.unwrap());
 /// # }
 /// ```
+#[track_caller]
 pub fn block_in_place<R>(block: impl FnOnce() -> R) -> R {
-    gmp_scheduler::blocking(Urgency::WithinCap, block)
+    gmp_scheduler::maybe_blocking(Location::caller(), Urgency::WithinCap, block)
 }

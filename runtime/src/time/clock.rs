@@ -178,13 +178,13 @@ impl Clock {
     }
 
     /// Takes a hold that has no guard.
-    pub(super) fn acquire(&self) {
+    pub(crate) fn acquire(&self) {
         // ORDERING: published by whatever the taker does to stop running.
         self.holds.fetch_add(TAKEN + 1, Relaxed);
     }
 
     /// Gives up a hold that the caller has.
-    pub(super) fn release(&self) {
+    pub(crate) fn release(&self) {
         // ORDERING: at least Release, read by the Acquire in `jump`.
         if self.holds.fetch_sub(1, SeqCst) % TAKEN == 1 {
             // ORDERING: the partner of the fence in `pause`. Either we see that the clock is

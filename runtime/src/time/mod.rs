@@ -28,7 +28,7 @@ mod wheel;
 #[doc(no_inline)]
 pub use std::time::Duration;
 
-pub(crate) use attendance::Attendance;
+pub(crate) use attendance::attend;
 pub(crate) use clock::{Clock, ClockHold};
 pub use instant::Instant;
 pub use interval::{Interval, MissedTickBehavior, interval, interval_at};

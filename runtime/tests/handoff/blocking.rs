@@ -106,6 +106,61 @@ fn block_in_place_gives_the_p_away_at_once() {
     });
 }
 
+/// Repeats `call` until it has kept its P many times running, and returns the hand-offs so far.
+async fn until_trusted(call: impl Fn()) -> u64 {
+    let handoffs = || Handle::current().stats().total().handoffs;
+    loop {
+        let before = handoffs();
+        for _ in 0..20 {
+            call();
+            gmp::task::yield_now().await;
+        }
+        if handoffs() == before {
+            return before;
+        }
+    }
+}
+
+#[test]
+fn brief_calls_come_to_keep_their_p_and_one_that_lasts_still_loses_it() {
+    let in_place: fn(&dyn Fn()) = |work| block_in_place(work);
+    let block_on: fn(&dyn Fn()) = |work| gmp::block_on(async { work() });
+    for call in [in_place, block_on] {
+        watchdog(move || {
+            let rt = plain_runtime(1);
+            let task = rt.spawn(async move {
+                for _round in 0..3 {
+                    let before = until_trusted(|| call(&|| ())).await;
+                    let (done, wait) = mpsc::channel();
+                    gmp::spawn(async move { done.send(()) });
+                    call(&|| wait.recv().unwrap());
+                    assert!(Handle::current().stats().total().handoffs > before);
+                    gmp::task::yield_now().await;
+                }
+            });
+            rt.block_on(task).unwrap();
+        });
+    }
+}
+
+#[test]
+fn a_place_whose_call_has_lasted_gives_the_p_away_at_once_again() {
+    watchdog(|| {
+        let rt = plain_runtime(1);
+        let handoffs = || Handle::current().stats().total().handoffs;
+        let call = move |length| block_in_place(|| std::thread::sleep(length));
+        let task = rt.spawn(async move {
+            until_trusted(|| call(Duration::ZERO)).await;
+            call(Duration::from_millis(2));
+            gmp::task::yield_now().await;
+            let before = handoffs();
+            call(Duration::ZERO);
+            handoffs() - before
+        });
+        assert_eq!(rt.block_on(task).unwrap(), 1);
+    });
+}
+
 fn nest(depth: u32) -> u32 {
     match depth {
         0 => 0,

@@ -168,6 +168,11 @@ impl Sysmon<'_> {
         if let Some(suspect) = watch.suspect.take() {
             suspect.acquit(shared, now);
         }
+        if shared.answer_plea(lease, beat, now) {
+            self.pace.stay_alert(now);
+            self.pace.expect_more_blocking();
+            return Standing::Moving;
+        }
 
         let flowing = polls >= Some(FLOWING_POLLS);
         if proc != RESERVE && (flowing || shared.demand.load().idle_procs() > 0) {

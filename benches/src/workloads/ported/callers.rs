@@ -1,11 +1,5 @@
 //! Each feature, used from each kind of caller. Whatever the caller talks to is a task.
-//!
-//! | Caller | Awaits in | Makes a blocking call in |
-//! |---|---|---|
-//! | `task` | A spawned task | `block_in_place` |
-//! | `block-on` | The runtime's `block_on` | |
-//! | `thread` | futures-lite's `block_on`, on a thread that has entered the runtime | That thread |
-//! | `job` | The runtime's `block_on`, inside `spawn_blocking` | `spawn_blocking` |
+//! `docs/benchmarks.md` describes the callers.
 
 use std::convert::Infallible;
 

@@ -7,7 +7,7 @@ use std::task::Waker;
 use gmp_scheduler::primitives::MutexGuard;
 use gmp_scheduler::primitives::atomic::Ordering::Relaxed;
 
-use super::spin::lock_in_runs;
+use super::runs::lock_in_runs;
 use super::{Engine, Growth, Head, Host, Job, Phase, Queued, ROOM_WANTED, State};
 
 /// Names an admitted job. Tickets rise in the order of admission, so the queue is sorted by them.

@@ -27,7 +27,7 @@
 mod admit;
 mod control;
 mod limits;
-mod spin;
+mod runs;
 mod work;
 
 use std::collections::VecDeque;
@@ -44,7 +44,6 @@ use gmp_scheduler::primitives::{Condvar, Mutex, MutexGuard};
 pub(crate) use admit::{Refusal, Seat, Ticket};
 pub(crate) use control::{Census, Ending, Phase};
 pub(crate) use limits::{Growth, Limits, UNBOUNDED};
-pub(crate) use spin::spin_until;
 pub(crate) use work::Worker;
 
 /// What an engine needs from the pool around it.

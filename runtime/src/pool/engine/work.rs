@@ -6,8 +6,9 @@ use std::time::{Duration, Instant};
 use gmp_scheduler::primitives::MutexGuard;
 use gmp_scheduler::primitives::atomic::Ordering::{Relaxed, Release};
 
-use super::spin::lock_in_runs;
-use super::{Engine, Head, Host, Job, ONE_JOB, Phase, ROOM_WANTED, Sleeper, State, spin_until};
+use super::runs::lock_in_runs;
+use super::{Engine, Head, Host, Job, ONE_JOB, Phase, ROOM_WANTED, Sleeper, State};
+use crate::park::{SLEEP_COST, spin_until};
 
 /// How many threads may spin at once. With two, one can take a job without waking a third.
 const SPINNERS: usize = 2;
@@ -124,7 +125,7 @@ impl<J: Job> Engine<J> {
                 state.searching += 1;
                 worker.searching = true;
                 drop((state, head));
-                may_spin = spin_until(|| self.posted.load(Relaxed));
+                may_spin = spin_until(SLEEP_COST, || self.posted.load(Relaxed));
                 if !may_spin {
                     host.going_idle();
                 }
