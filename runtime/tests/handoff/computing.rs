@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use futures::channel::oneshot;
 
-use crate::support::{eventually, watchdog};
+use crate::support::{Count, eventually, watchdog};
 use crate::{Treadmill, join_all, runtime};
 
 #[test]
@@ -69,12 +69,23 @@ fn a_woken_task_is_not_left_in_the_ring_of_a_p_that_stays_stuck() {
             treadmill.run(),
             gmp::time::Instant::now() + Duration::from_millis(50),
         );
+        let started = Count::default();
+        let probes_started = started.clone();
         rt.spawn(async move {
             gmp::time::sleep_until(due).await;
+            // On a loaded machine they may not have, and new tasks do wait for computations.
+            while probes_started.get() < 5 {
+                gmp::task::yield_now().await;
+            }
             compute.await;
         });
-        let probes =
-            (0..5).map(|n| rt.spawn(gmp::time::sleep_until(due + Duration::from_nanos(n))));
+        let probes = (0..5).map(|n| {
+            let started = started.clone();
+            rt.spawn(async move {
+                started.bump();
+                gmp::time::sleep_until(due + Duration::from_nanos(n)).await;
+            })
+        });
         join_all(&rt, probes.collect());
     });
 }
