@@ -4,8 +4,8 @@
 //! `available_parallelism` answer 1. So an M that may be pinned remembers the cores that it started
 //! with, and everything here goes by those.
 
-#[cfg_attr(target_os = "linux", path = "linux.rs")]
-#[cfg_attr(not(target_os = "linux"), path = "portable.rs")]
+#[cfg_attr(all(target_os = "linux", not(miri)), path = "linux.rs")]
+#[cfg_attr(any(not(target_os = "linux"), miri), path = "portable.rs")]
 mod system;
 
 use std::cell::OnceCell;

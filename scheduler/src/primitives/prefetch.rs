@@ -6,7 +6,7 @@
 /// Starts to bring the first two cache lines at `cell` here, for writing. Any address is harmless.
 #[inline(always)]
 pub fn prefetch<T>(cell: *const T) {
-    #[cfg(target_arch = "x86_64")]
+    #[cfg(all(target_arch = "x86_64", not(miri)))]
     // SAFETY: a prefetch neither faults nor changes anything that a program can see.
     unsafe {
         std::arch::asm!(
@@ -16,7 +16,7 @@ pub fn prefetch<T>(cell: *const T) {
             options(nostack, readonly, preserves_flags),
         );
     }
-    #[cfg(target_arch = "aarch64")]
+    #[cfg(all(target_arch = "aarch64", not(miri)))]
     // SAFETY: as above.
     unsafe {
         std::arch::asm!(

@@ -9,11 +9,11 @@ use super::poller::{Selector, Token};
 use crate::net::ready::Ready;
 
 #[cfg_attr(
-    any(target_os = "linux", target_os = "android"),
+    all(any(target_os = "linux", target_os = "android"), not(miri)),
     path = "wait_linux.rs"
 )]
 #[cfg_attr(
-    not(any(target_os = "linux", target_os = "android")),
+    any(not(any(target_os = "linux", target_os = "android")), miri),
     path = "wait_other.rs"
 )]
 mod wait;

@@ -1,7 +1,7 @@
 //! What windows ask of the machine and of the calling thread.
 
-#[cfg_attr(target_os = "linux", path = "linux.rs")]
-#[cfg_attr(not(target_os = "linux"), path = "portable.rs")]
+#[cfg_attr(all(target_os = "linux", not(miri)), path = "linux.rs")]
+#[cfg_attr(any(not(target_os = "linux"), miri), path = "portable.rs")]
 mod system;
 
 #[cfg_attr(target_arch = "x86_64", path = "x86_64.rs")]
