@@ -56,9 +56,11 @@ fn wrap(options: TokenStream, item: TokenStream, mark: TokenStream) -> syn::Resu
     let ItemFn {
         attrs,
         vis,
+        modifiers,
         mut sig,
         block,
     } = syn::parse2(item)?;
+    modifiers.require_empty()?;
     if sig.asyncness.take().is_none() {
         return Err(Error::new(sig.fn_token.span, "this must be an `async fn`"));
     }

@@ -1,17 +1,23 @@
 //! A thread that works for the diagnostics. It needs no P, so it goes on while every task is stuck.
 
 use std::io;
-use std::sync::Arc;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Release};
-use std::sync::mpsc::{self, Receiver};
+use std::sync::{Arc, Condvar, Mutex};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 pub(super) struct Errand<T> {
     recall: Recall,
     thread: JoinHandle<()>,
-    result: Receiver<T>,
+    outcome: Arc<Outcome<T>>,
+}
+
+/// Not a `std` channel, which would be a twentieth of all the code that this crate compiles to.
+struct Outcome<T> {
+    result: Mutex<Option<thread::Result<T>>>,
+    ready: Condvar,
 }
 
 /// Tells an errand's body that it is time to return.
@@ -42,13 +48,21 @@ impl<T: Send + 'static> Errand<T> {
         name: &str,
         body: impl FnOnce(&Recall) -> T + Send + 'static,
     ) -> io::Result<Self> {
-        let (recall, (done, result)) = (Recall::default(), mpsc::channel());
-        let its_recall = recall.clone();
-        let thread = crate::os::spawn_thread(name, None, move || _ = done.send(body(&its_recall)))?;
+        let recall = Recall::default();
+        let outcome = Arc::new(Outcome {
+            result: Mutex::new(None),
+            ready: Condvar::new(),
+        });
+        let (its_recall, its_outcome) = (recall.clone(), outcome.clone());
+        let thread = crate::os::spawn_thread(name, None, move || {
+            let result = catch_unwind(AssertUnwindSafe(|| body(&its_recall)));
+            *its_outcome.result.lock().expect("nothing panics under it") = Some(result);
+            its_outcome.ready.notify_one();
+        })?;
         Ok(Self {
             recall,
             thread,
-            result,
+            outcome,
         })
     }
 
@@ -65,9 +79,10 @@ impl<T: Send + 'static> Errand<T> {
             return None;
         }
         let left = deadline.map(|at| at.saturating_duration_since(Instant::now()));
-        let result = (self.result)
-            .recv_timeout(left.unwrap_or(Duration::MAX))
-            .ok()?;
-        self.thread.join().ok().map(|()| result)
+        let left = left.unwrap_or(Duration::MAX);
+        let Outcome { result, ready } = &*self.outcome;
+        let waited = ready.wait_timeout_while(result.lock().ok()?, left, |it| it.is_none());
+        let result = { waited.ok()?.0 }.take()?;
+        self.thread.join().and(result).ok()
     }
 }

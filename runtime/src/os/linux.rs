@@ -7,7 +7,6 @@ use std::num::NonZero;
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use core_affinity::CoreId;
 use gmp_scheduler::{RunState, Sample};
 use rustix::thread::{CpuSet, MembarrierCommand, Pid};
 
@@ -59,12 +58,29 @@ impl ThreadId {
         state_in(&start[..read])
     }
 
-    pub(super) fn allow(&self, cores: &[CoreId]) {
-        let mut set = CpuSet::new();
-        cores.iter().for_each(|core| set.set(core.id));
+    pub(super) fn allow(&self, cores: &[usize]) {
         // If the system refuses, it will have refused the pin too.
-        let _ = rustix::thread::sched_setaffinity(Some(self.tid), &set);
+        confine(Some(self.tid), cores);
     }
+}
+
+/// The cores that the calling thread may run on.
+pub(super) fn allowed_cores() -> Option<Vec<usize>> {
+    let set = rustix::thread::sched_getaffinity(None).ok()?;
+    Some(Vec::from_iter(
+        (0..CpuSet::MAX_CPU).filter(|&core| set.is_set(core)),
+    ))
+}
+
+/// Pins the calling thread, if the system agrees.
+pub(super) fn pin_to(core: usize) {
+    confine(None, &[core]);
+}
+
+fn confine(thread: Option<Pid>, cores: &[usize]) {
+    let mut set = CpuSet::new();
+    cores.iter().for_each(|&core| set.set(core));
+    let _ = rustix::thread::sched_setaffinity(thread, &set);
 }
 
 /// Reads `pid (name) state ...`. The name is any 15 bytes, and only numbers follow the state.

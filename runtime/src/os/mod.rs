@@ -15,14 +15,13 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock};
 use std::thread::{self, JoinHandle};
 
-use core_affinity::CoreId;
 use gmp_scheduler::{OsThread, Sample};
 
 pub(crate) use system::{has_process_barrier, process_barrier, wake_first, wake_on_time};
 
 /// The cores that a thread had before gmp pinned it.
 pub(crate) struct Cores {
-    ids: Vec<CoreId>,
+    ids: Vec<usize>,
     /// As `ids`, but mindful of any CPU quota.
     parallelism: usize,
 }
@@ -49,7 +48,7 @@ impl Cores {
     /// The calling thread's, unless the system does not tell.
     pub(crate) fn current() -> Option<Arc<Self>> {
         unpinned().or_else(|| {
-            let ids = core_affinity::get_core_ids().filter(|ids| !ids.is_empty())?;
+            let ids = system::allowed_cores().filter(|ids| !ids.is_empty())?;
             let parallelism = parallelism();
             Some(Arc::new(Self { ids, parallelism }))
         })
@@ -62,11 +61,20 @@ impl Cores {
 }
 
 /// Starts a thread, free of any pin of ours. Any text will do as its name.
-pub(crate) fn spawn_thread<T: Send + 'static>(
+pub(crate) fn spawn_thread(
     name: &str,
     stack_size: Option<usize>,
-    body: impl FnOnce() -> T + Send + 'static,
-) -> io::Result<JoinHandle<T>> {
+    body: impl FnOnce() + Send + 'static,
+) -> io::Result<JoinHandle<()>> {
+    spawn_boxed(name, stack_size, Box::new(body))
+}
+
+/// Not generic, so that `std`'s spawning is compiled once.
+fn spawn_boxed(
+    name: &str,
+    stack_size: Option<usize>,
+    body: Box<dyn FnOnce() + Send>,
+) -> io::Result<JoinHandle<()>> {
     let mut builder = thread::Builder::new().name(name.replace('\0', "\u{FFFD}"));
     if let Some(stack_size) = stack_size {
         builder = builder.stack_size(stack_size);
@@ -76,7 +84,7 @@ pub(crate) fn spawn_thread<T: Send + 'static>(
         if let Some(cores) = unpinned {
             cores.allow_this_thread();
         }
-        body()
+        body();
     })
 }
 
@@ -115,7 +123,7 @@ impl OsThread for Machine {
         match proc {
             // Only the M itself says that it holds a P. A refusal leaves it where it was.
             Some(proc) if proc != before => {
-                core_affinity::set_for_current(cores.ids[proc % cores.ids.len()]);
+                system::pin_to(cores.ids[proc % cores.ids.len()]);
             }
             Some(_) => {}
             None => self.id.allow(&cores.ids),

@@ -16,7 +16,16 @@ impl ThreadId {
 
     /// Threads here do not inherit a pin, and one that has lost its P keeps its core until it is
     /// given another.
-    pub(super) fn allow(&self, _cores: &[CoreId]) {}
+    pub(super) fn allow(&self, _cores: &[usize]) {}
+}
+
+pub(super) fn allowed_cores() -> Option<Vec<usize>> {
+    let cores = core_affinity::get_core_ids()?;
+    Some(cores.iter().map(|core| core.id).collect())
+}
+
+pub(super) fn pin_to(id: usize) {
+    core_affinity::set_for_current(CoreId { id });
 }
 
 pub(crate) fn has_process_barrier() -> bool {

@@ -1,6 +1,6 @@
 //! What a request carries with it from thread to thread.
 
-use std::any::{Any, TypeId};
+use std::any::Any;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
@@ -36,7 +36,8 @@ pub struct Context(Option<Arc<Contents>>);
 #[derive(Clone, Default)]
 struct Contents {
     headers: BTreeMap<String, String>,
-    values: BTreeMap<TypeId, Arc<dyn Any + Send + Sync>>,
+    /// At most one of each type.
+    values: Vec<Arc<dyn Any + Send + Sync>>,
 }
 
 impl Context {
@@ -79,14 +80,15 @@ impl Context {
     #[must_use]
     pub fn with_value<T: Send + Sync + 'static>(mut self, value: T) -> Self {
         let values = &mut self.contents().values;
-        values.insert(TypeId::of::<T>(), Arc::new(value));
+        values.retain(|old| !old.is::<T>());
+        values.push(Arc::new(value));
         self
     }
 
     /// The value of this type.
     pub fn value<T: Send + Sync + 'static>(&self) -> Option<&T> {
-        let value = self.0.as_ref()?.values.get(&TypeId::of::<T>())?;
-        value.downcast_ref()
+        let values = &self.0.as_ref()?.values;
+        values.iter().find_map(|value| value.downcast_ref())
     }
 
     /// Calls `code` with this context current.

@@ -33,8 +33,8 @@ impl UnixSocket {
     /// Sets the permissions that [`bind`](Self::bind) will create the file with, less the umask.
     #[cfg(any(target_os = "linux", target_os = "android"))]
     pub fn set_permissions(&self, perm: std::fs::Permissions) -> io::Result<()> {
-        let mode = std::os::unix::fs::PermissionsExt::mode(&perm);
-        Ok(rustix::fs::fchmod(self, mode.into())?)
+        let descriptor = std::os::fd::OwnedFd::from(self.socket.try_clone()?);
+        std::fs::File::from(descriptor).set_permissions(perm)
     }
 
     /// Gives the socket an address, by creating a file at `path`. Nothing removes that file.

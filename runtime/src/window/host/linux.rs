@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 use std::time::{Duration, SystemTime};
 
-use rustix::thread::{CpuSet, sched_getaffinity};
+use rustix::thread::{CpuSet, Pid, sched_getaffinity};
 use rustix::time::{ClockId, clock_getres, clock_gettime};
 
 /// Monotonic time.
@@ -46,7 +46,7 @@ pub fn tick() -> Duration {
 /// average. This asks for the main thread's mask.
 pub fn cpus() -> usize {
     static CPUS: LazyLock<usize> = LazyLock::new(|| {
-        let mask = sched_getaffinity(Some(rustix::process::getpid()));
+        let mask = sched_getaffinity(Pid::from_raw(std::process::id().cast_signed()));
         mask.map_or(CpuSet::MAX_CPU, |mask| mask.count() as usize)
     });
     *CPUS
