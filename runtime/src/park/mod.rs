@@ -15,7 +15,13 @@ use gmp_scheduler::{Urgency, budget};
 
 use crate::time::Clock;
 use signal::Signal;
-pub(crate) use spin::{SLEEP_COST, spin_until};
+use spin::SLEEP_COST;
+pub(crate) use spin::Spin;
+
+/// Looks before the core is first offered: time for a task on another core to answer.
+const FIRST_LOOKS: u32 = 128;
+/// Less patience than this is none, so that a thread which waits long soon stops spinning.
+const LEAST_SPIN: Duration = Duration::from_micros(2);
 
 /// Blocks until `poll` is ready. Inside a task, the P goes to another thread for the wait.
 pub(crate) fn block<R>(poll: impl FnMut(&mut Context<'_>) -> Poll<R>) -> R {
@@ -100,11 +106,19 @@ impl Parker {
     fn wait(&mut self, terms: &Terms<'_>) {
         gmp_scheduler::blocking(terms.urgency, || {
             let is_woken = || self.signal.is_woken();
-            if !is_woken() && (self.spin.is_zero() || !spin_until(self.spin, is_woken)) {
+            let spin = Spin {
+                first_looks: FIRST_LOOKS,
+                patience: self.spin,
+            };
+            if !is_woken() && (self.spin.is_zero() || !spin.until(is_woken)) {
                 let began = Instant::now();
                 self.signal.sleep(terms.deadline, terms.clock);
                 let wasted = began.elapsed() < 2 * SLEEP_COST && crate::os::cores_hint() > 1;
-                self.spin = if wasted { SLEEP_COST } else { self.spin / 2 };
+                self.spin = match self.spin / 2 {
+                    _ if wasted => SLEEP_COST,
+                    halved if halved < LEAST_SPIN => Duration::ZERO,
+                    halved => halved,
+                };
             }
         });
         self.signal.take();

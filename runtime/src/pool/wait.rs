@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use gmp_scheduler::JoinHandle;
 
-use crate::park::{SLEEP_COST, block, block_until, spin_until};
+use crate::park::{Spin, block, block_until};
 
 /// When `timeout` will have passed, unless it is too long to tell from for ever.
 pub(super) fn deadline(timeout: Duration) -> Option<Instant> {
@@ -22,7 +22,7 @@ pub(super) fn forever<F: Future>(future: F) -> F::Output {
 /// Whether the job finished within `timeout`. A short job costs its waiter no sleep.
 pub(super) fn for_job<T>(job: &mut JoinHandle<T>, timeout: Option<Duration>) -> bool {
     let deadline = timeout.and_then(deadline);
-    spin_until(SLEEP_COST, || job.is_finished())
+    Spin::POLITELY.until(|| job.is_finished())
         || block_until(deadline, |cx| job.poll_finished(cx)).is_some()
 }
 

@@ -8,7 +8,7 @@ use gmp_scheduler::primitives::atomic::Ordering::{Relaxed, Release};
 
 use super::runs::lock_in_runs;
 use super::{Engine, Head, Host, Job, ONE_JOB, Phase, ROOM_WANTED, Sleeper, State};
-use crate::park::{SLEEP_COST, spin_until};
+use crate::park::Spin;
 
 /// How many threads may spin at once. With two, one can take a job without waking a third.
 const SPINNERS: usize = 2;
@@ -125,7 +125,7 @@ impl<J: Job> Engine<J> {
                 state.searching += 1;
                 worker.searching = true;
                 drop((state, head));
-                may_spin = spin_until(SLEEP_COST, || self.posted.load(Relaxed));
+                may_spin = Spin::POLITELY.until(|| self.posted.load(Relaxed));
                 if !may_spin {
                     host.going_idle();
                 }
