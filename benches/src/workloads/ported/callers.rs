@@ -308,7 +308,6 @@ macro_rules! from_each {
                 |p| on_gmp::$style::$caller(p, |size| $wrap(on_gmp::$lap(size))),
                 |p| on_tokio::$style::$caller(p, |size| $wrap(on_tokio::$lap(size))),
             ])
-            .axis("Ps", &[2])
         ),+]
     };
 }

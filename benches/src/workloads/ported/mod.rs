@@ -12,6 +12,7 @@ type Pair = [fn(Params) -> Outcome; 2];
 
 fn compare(name: &'static str, about: &'static str, size: u64, [gmp, tokio]: Pair) -> Workload {
     Workload::new(name, about, |p| p.size)
+        .axis("Ps", &[2])
         .sizes(&[size])
         .smoke_size(3)
         .metric(Metric::time_per_op().target(Times(1.0)))

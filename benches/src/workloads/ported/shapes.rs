@@ -124,6 +124,17 @@ macro_rules! shapes {
                 })
             }
 
+            pub fn nested_block_on(Params { procs, size }: Params) -> Outcome {
+                time_laps::<$runtime, _>(procs, size, move || async move {
+                    let (runtime, mut total) = (::$library::runtime::Handle::current(), 0);
+                    for _ in 0..size {
+                        total += block_in_place(|| runtime.block_on(async { black_box(1) }));
+                        yield_now().await;
+                    }
+                    total
+                })
+            }
+
             pub fn block_on(Params { procs, size }: Params) -> Outcome {
                 let (runtime, mut laps) = (<$runtime>::start(procs), Laps::new(size));
                 while laps.another() {
@@ -210,13 +221,19 @@ pub(super) fn workloads() -> Vec<Workload> {
             100,
             both!(in_place::<0>),
         ),
-        shape(
+        compare(
+            "in-place-block-on",
+            "{size} calls of block_on with a ready future, inside block_in_place",
+            100,
+            both!(nested_block_on),
+        ),
+        compare(
             "in-place-long",
             "{size} calls of block_in_place that sleep for 100 µs",
             20,
             both!(in_place::<100>),
         ),
-        shape(
+        compare(
             "block-on",
             "{size} calls of block_on with a ready future",
             1000,
