@@ -4,8 +4,8 @@
 #[cfg_attr(any(not(target_os = "linux"), miri), path = "portable.rs")]
 mod system;
 
-#[cfg_attr(target_arch = "x86_64", path = "x86_64.rs")]
-#[cfg_attr(not(target_arch = "x86_64"), path = "other_arch.rs")]
+#[cfg_attr(all(target_arch = "x86_64", not(miri)), path = "x86_64.rs")]
+#[cfg_attr(any(not(target_arch = "x86_64"), miri), path = "other_arch.rs")]
 mod processor;
 
 use std::cell::Cell;
