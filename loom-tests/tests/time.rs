@@ -274,7 +274,6 @@ fn a_paused_clock_jumps_when_the_last_task_and_job_end_together() {
 fn a_sleeping_thread_sees_what_each_of_its_wakers_wrote() {
     model(3, || {
         let signal = Arc::<Signal>::default();
-        signal.forget();
         let done = Arc::new([(); 2].map(|()| AtomicBool::new(false)));
         let wakers = [0, 1].map(|number| {
             let (signal, done) = (Arc::clone(&signal), Arc::clone(&done));
@@ -290,6 +289,27 @@ fn a_sleeping_thread_sees_what_each_of_its_wakers_wrote() {
             signal.take();
         }
         wakers.into_iter().for_each(|waker| waker.join().unwrap());
+    });
+}
+
+/// A future that still has the waker of an earlier call may only look, as tokio's `oneshot` does.
+#[test]
+fn a_wake_that_comes_as_a_thread_begins_its_next_wait_is_not_lost() {
+    model(3, || {
+        let (signal, done) = (Arc::<Signal>::default(), Arc::new(AtomicBool::new(false)));
+        let waker = thread::spawn({
+            let (signal, done) = (Arc::clone(&signal), Arc::clone(&done));
+            move || {
+                done.store(true, Release);
+                signal.wake();
+            }
+        });
+        signal.forget();
+        while !done.load(Acquire) {
+            signal.sleep(None, None);
+            signal.take();
+        }
+        waker.join().unwrap();
     });
 }
 

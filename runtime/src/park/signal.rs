@@ -41,10 +41,13 @@ impl Signal {
         self.state.swap(AWAKE, Acquire);
     }
 
-    /// Ignores the wakes so far, which were for a future that is gone.
+    /// Uses up any wake that is left from an earlier wait. The same future may be polled next, so a
+    /// plain store would not do: it could erase a wake whose cause that poll has not yet seen.
     #[inline]
     pub(super) fn forget(&self) {
-        self.state.store(AWAKE, Relaxed);
+        if self.is_woken() {
+            self.take();
+        }
     }
 
     /// Sleeps until a wake or `deadline`, unless it is woken already.
