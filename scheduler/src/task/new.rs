@@ -53,7 +53,7 @@ impl Job {
     }
 
     /// Like [`run`](Self::run), and tells how the result's delivery goes. It tells nothing if the
-    /// handle is gone by the time that the closure returns.
+    /// job was aborted, or if every handle is gone by the time that the closure returns.
     #[inline]
     pub fn run_telling(self, tell: impl FnMut(Delivery)) {
         self.0.run_once(tell);

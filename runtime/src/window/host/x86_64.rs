@@ -1,8 +1,10 @@
 //! The processor's cycle counter, at a third of the price of the system's clock.
 //!
 //! It is never converted to time, so it needs no calibration and cannot drift. It only vouches that
-//! this thread's last precise reading is still recent. A counter that is reset, or that differs
-//! between cores, appears to have jumped, and so vouches for nothing.
+//! this thread's last precise reading is still recent. A counter that is reset appears to have
+//! jumped, and so vouches for nothing. So does one that differs between cores, unless a thread that
+//! has moved asks just as its new core reaches the old count. The reading is then stale by the
+//! difference, which [`RECENT`] allows for if it is small.
 
 use std::arch::x86_64::{__cpuid, _rdtsc};
 use std::cell::Cell;
