@@ -240,8 +240,12 @@ fn sysmon_cpu(work: impl FnOnce() -> u64) -> Outcome {
 }
 
 fn sysmon_busy(Params { procs, size }: Params) -> Outcome {
-    let runtime = Gmp::start(procs);
-    let end = Instant::now() + Duration::from_millis(size);
+    sysmon_beside_busy_ps(&Gmp::start(procs), procs, size)
+}
+
+/// Reports sysmon's share of a core while every P runs short tasks for `millis`. The result is 1.
+pub fn sysmon_beside_busy_ps(runtime: &Gmp, procs: usize, millis: u64) -> Outcome {
+    let end = Instant::now() + Duration::from_millis(millis);
     let busy = move |_| {
         runtime.spawn_from_outside(async move {
             while Instant::now() < end {

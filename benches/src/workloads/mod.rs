@@ -11,6 +11,7 @@ pub mod http;
 pub mod net;
 pub mod pools;
 pub mod ported;
+pub mod scale;
 pub mod scheduler;
 pub mod time;
 pub mod window;
@@ -30,6 +31,7 @@ const FAMILIES: &[Family] = &[
     ("time", time::workloads),
     ("pools", pools::workloads),
     ("diagnostics", diagnostics::workloads),
+    ("scale", scale::workloads),
     ("ported", ported::workloads),
     #[cfg(feature = "services")]
     ("http", http::workloads),
