@@ -23,6 +23,9 @@ pub trait Os: Send + Sync + 'static {
     fn process_barrier(&self) {
         unreachable!("this system has no process barrier");
     }
+
+    /// Asks the allocator to give its free pages back to the system. It may take long.
+    fn release_memory(&self) {}
 }
 
 /// What a thread is started for.

@@ -42,7 +42,7 @@ pub(crate) struct Shared {
     pub(crate) demand: CachePadded<DemandWord>,
     pub(crate) roster: CachePadded<Mutex<Roster>>,
     /// Wakes sysmon, or whoever is reaping.
-    pub(crate) sysmon: Bell<()>,
+    pub(crate) sysmon: CachePadded<Bell<()>>,
     pub(crate) records: Box<Records>,
 }
 
@@ -74,7 +74,7 @@ impl Shared {
                 wakes: Global::default(),
                 demand: CachePadded::default(),
                 roster: CachePadded::new(Mutex::new(Roster::new(reserve))),
-                sysmon: Bell::default(),
+                sysmon: CachePadded::default(),
                 records: Box::new(Records::new()),
             }
         })

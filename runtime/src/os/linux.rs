@@ -106,6 +106,15 @@ pub(crate) fn process_barrier() {
     }
 }
 
+/// Has glibc give back the free pages in the midst of its heaps, which it never does unasked.
+pub(crate) fn release_memory() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: it takes no pointers, and touches only free memory, under the allocator's own locks.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}
+
 /// Stops the kernel from adding up to 50 µs to the calling thread's timed waits.
 pub(crate) fn wake_on_time() {
     let _ = rustix::thread::set_current_timer_slack(NonZero::new(1000));

@@ -17,7 +17,9 @@ use std::thread::{self, JoinHandle};
 
 use gmp_scheduler::{OsThread, Sample};
 
-pub(crate) use system::{has_process_barrier, process_barrier, wake_first, wake_on_time};
+pub(crate) use system::{
+    has_process_barrier, process_barrier, release_memory, wake_first, wake_on_time,
+};
 
 /// The cores that a thread had before gmp pinned it.
 pub(crate) struct Cores {

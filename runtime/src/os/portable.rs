@@ -34,6 +34,8 @@ pub(crate) fn has_process_barrier() -> bool {
 
 pub(crate) fn process_barrier() {}
 
+pub(crate) fn release_memory() {}
+
 pub(crate) fn wake_on_time() {}
 
 pub(crate) fn wake_first() {}

@@ -113,4 +113,8 @@ impl Os for Host {
     fn process_barrier(&self) {
         os::process_barrier();
     }
+
+    fn release_memory(&self) {
+        os::release_memory();
+    }
 }

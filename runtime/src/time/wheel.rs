@@ -29,6 +29,9 @@ const DUE: usize = LEVELS * SLOTS;
 /// The capacity that an emptied bucket keeps, so that steady traffic does not allocate.
 const KEPT: usize = 16;
 
+/// The most capacity given back at once: a mebibyte, which takes the system some 100 µs to unmap.
+const MOST_TRIMMED: usize = 1 << 16;
+
 /// How many timers one call deals out of a bucket: some tens of microseconds of work.
 const HAND: usize = 1024;
 
@@ -255,10 +258,11 @@ impl<T: Placed> Wheel<T> {
     }
 }
 
-/// Gives back most of an array that is three quarters empty.
+/// Gives back part of an array that is three quarters empty.
 #[inline]
 fn trim<T>(timers: &mut Vec<T>) {
     if timers.capacity() > KEPT && timers.len() < timers.capacity() / 4 {
-        timers.shrink_to(KEPT.max(timers.len() * 2));
+        let least = KEPT.max(timers.capacity().saturating_sub(MOST_TRIMMED));
+        timers.shrink_to(least.max(timers.len() * 2));
     }
 }

@@ -316,6 +316,37 @@ mod resources {
         });
     }
 
+    /// The sanitizers, which turn the free lists off, bring an allocator of their own.
+    #[cfg(all(target_env = "gnu", not(gmp_no_free_lists)))]
+    #[test]
+    fn the_process_shrinks_after_a_burst_that_leaves_survivors() {
+        fn resident_kib() -> isize {
+            let status = std::fs::read_to_string("/proc/self/status").unwrap();
+            let (_, rest) = status.split_once("RssAnon:").unwrap();
+            rest.split_whitespace().next().unwrap().parse().unwrap()
+        }
+
+        alone(|| {
+            let rt = plain_runtime(2);
+            let (before, started) = (resident_kib(), Count::default());
+            let sleeper = |_| {
+                let started = started.clone();
+                rt.spawn(async move {
+                    started.bump();
+                    gmp::time::sleep(Duration::from_secs(3600)).await;
+                })
+            };
+            let tasks = Vec::from_iter((1..=200_000).map(sleeper));
+            eventually("all have started", || started.get() == tasks.len());
+            assert!(resident_kib() - before > 25 << 10);
+            for group in tasks.chunks(10_000) {
+                group.iter().rev().skip(1).for_each(|task| task.abort());
+            }
+            drop(tasks);
+            eventually("it is returned", || resident_kib() - before < 5 << 10);
+        });
+    }
+
     #[test]
     fn memory_comes_back_from_handles_that_outlast_the_work() {
         alone(|| {

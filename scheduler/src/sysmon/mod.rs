@@ -15,21 +15,23 @@
 mod pace;
 mod retake;
 mod suspect;
+mod tide;
 
 use std::time::{Duration, Instant};
 
 use pace::Pace;
 use retake::Retaker;
 use suspect::{Suspect, Verdict};
+use tide::Tide;
 
-use crate::StallKind;
 use crate::handoff::Kept;
 use crate::lease::{Lease, Nudge};
 use crate::machine::AbortOnPanic;
 use crate::processor::RESERVE;
 use crate::roster::Poller;
 use crate::shared::{Origin, Shared};
-use crate::task::memory;
+use crate::task::memory::{self, KeepCells};
+use crate::{Role, StallKind};
 
 /// Polls longer than this on average are slow: worth another core, and 61 of them are a long wait.
 const SLOW_POLL: Duration = Duration::from_micros(5);
@@ -55,10 +57,11 @@ pub(crate) fn main(shared: &Shared) {
         reserve_until: now,
         expire_at: now,
         trim_at: now,
+        tide: Tide::default(),
         progress_at: now,
     };
     let mut watches = Watches::default();
-    let mut trimmer = memory::Trimmer::new();
+    let mut trimmer = KeepCells::trimmed();
     while !shared.is_closed() {
         sysmon.tick(&mut watches);
         let tick = sysmon.pace.next_tick(sysmon.now);
@@ -68,10 +71,14 @@ pub(crate) fn main(shared: &Shared) {
             // Idle for so long that the free lists are not worth waking for.
             drop(trimmer);
             shared.sysmon.wait_for(sleep.map(|sleep| sleep - nap));
-            trimmer = memory::Trimmer::new();
+            trimmer = KeepCells::trimmed();
         }
     }
     shared.reap();
+    sysmon.tide.observe(memory::allocated());
+    if sysmon.tide.has_ebbed() {
+        shared.host.os.release_memory();
+    }
 }
 
 struct Sysmon<'a> {
@@ -83,6 +90,7 @@ struct Sysmon<'a> {
     reserve_until: Instant,
     expire_at: Instant,
     trim_at: Instant,
+    tide: Tide,
     progress_at: Instant,
 }
 
@@ -285,8 +293,26 @@ impl Sysmon<'_> {
             self.progress_at = now + PROGRESS_INTERVAL;
             self.shared.host.observer.progressed();
         }
-        if self.trim_at <= now && memory::is_hoarding() && memory::trim(TRIM_STEP) {
+        self.tide.observe(memory::allocated());
+        if self.trim_at <= now && self.may_have_memory_to_return() && memory::trim(TRIM_STEP) {
             self.trim_at = now + CHORE_INTERVAL;
+            self.tide.observe(memory::allocated());
+            if self.tide.has_settled() {
+                self.release_memory();
+            }
+        }
+    }
+
+    fn may_have_memory_to_return(&self) -> bool {
+        memory::is_hoarding() || self.tide.has_ebbed()
+    }
+
+    /// On a thread of its own, as it may take longer than a stall is allowed to.
+    fn release_memory(&self) {
+        let os = self.shared.host.os.clone();
+        let release = Box::new(move || os.release_memory());
+        if let Ok(thread) = self.shared.host.os.spawn(Role::Sysmon, release) {
+            self.shared.roster.lock().threads.handles.push(thread);
         }
     }
 
@@ -315,7 +341,8 @@ impl Sysmon<'_> {
         self.pace.park(self.now);
         shared.host.observer.progressed();
         let expire_in = shared.expire_machines(self.now);
-        let trim_in = memory::is_hoarding().then(|| self.trim_at.duration_since(self.now));
+        let trim_in =
+            (self.may_have_memory_to_return()).then(|| self.trim_at.duration_since(self.now));
         let report_in = self.retaker.next_report(self.now);
         Some([expire_in, trim_in, report_in].into_iter().flatten().min())
     }

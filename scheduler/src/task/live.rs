@@ -12,6 +12,7 @@ use std::sync::{Arc, Weak};
 
 use rustc_hash::FxHashMap;
 
+use super::places::{Places, is_sparse};
 use super::{Header, Id, Runnable, TaskRef};
 use crate::TaskInfo;
 use crate::primitives::Mutex;
@@ -25,69 +26,20 @@ pub(crate) struct LiveList {
 
 #[derive(Default)]
 struct Tasks {
-    /// Each task knows its place here. A place that is in `vacant` holds a stale pointer: leaving
-    /// does not touch this table, which is large and cold when it matters.
-    places: Vec<NonNull<Header>>,
-    vacant: Vec<u32>,
-    /// This many of `vacant`, from the start, have had their stale pointer replaced by [`ERASED`].
-    erased: usize,
+    /// Each task knows its place here.
+    places: Places<NonNull<Header>>,
     names: FxHashMap<Id, Arc<str>>,
     closed: bool,
 }
 
-const ERASED: NonNull<Header> = NonNull::dangling();
-
-/// How many places a visitor deals with each time that it has the lock: some tens of microseconds.
-const VISIT_STEP: usize = 512;
+/// How many pages a visitor reads each time that it has the lock: some tens of microseconds.
+const VISIT_STEP: usize = 8;
 
 // SAFETY: the pointers lead only to headers, which any thread may use.
 unsafe impl Send for Tasks {}
 
 /// The scheduler is shutting down.
 pub(super) struct Closed;
-
-/// Whether a table is so empty that its memory should go back. It has then lost seven eighths of its
-/// entries since it last changed size, which pays for the work.
-fn is_sparse(len: usize, capacity: usize) -> bool {
-    capacity > 8 * len.max(2048)
-}
-
-/// # Safety
-/// The caller must hold the lock of the list that `task` is in.
-#[inline]
-unsafe fn set_place(task: NonNull<Header>, place: usize) {
-    let place = u32::try_from(place).expect("a P has fewer than 2^32 tasks");
-    // SAFETY: a listed task is [kept], and [list-owns-place].
-    unsafe { task.as_ref().place.with_mut(|own| *own = place) }
-}
-
-impl Tasks {
-    /// Squeezes out the vacant places, and returns the tasks.
-    fn compact(&mut self) -> &[NonNull<Header>] {
-        let mut listed = vec![true; self.places.len()];
-        for place in std::mem::take(&mut self.vacant) {
-            listed[place as usize] = false;
-        }
-        self.erased = 0;
-        let mut listed = listed.into_iter();
-        self.places.retain(|_| listed.next() == Some(true));
-        self.places.shrink_to_fit();
-        for (place, &task) in self.places.iter().enumerate() {
-            // SAFETY: `&mut self` is the lock, and the stale pointers are gone.
-            unsafe { set_place(task, place) };
-        }
-        &self.places
-    }
-
-    /// Erases some stale pointers, and says whether none is left.
-    fn erase_stale(&mut self) -> bool {
-        for &place in self.vacant[self.erased..].iter().take(8 * VISIT_STEP) {
-            self.places[place as usize] = ERASED;
-            self.erased += 1;
-        }
-        self.erased == self.vacant.len()
-    }
-}
 
 impl LiveList {
     pub(crate) fn new(scheduler: Weak<Shared>) -> Self {
@@ -110,15 +62,10 @@ impl LiveList {
         if let Some(name) = name {
             tasks.names.insert(task.id(), name);
         }
-        let place = (tasks.vacant.pop()).map_or(tasks.places.len(), |place| place as usize);
-        tasks.erased = tasks.erased.min(tasks.vacant.len());
-        match tasks.places.get_mut(place) {
-            Some(stale) => *stale = task.as_raw(),
-            None => tasks.places.push(task.as_raw()),
-        }
-        // SAFETY: it is in this list now, and [active-owns-stage] for `home`.
+        let place = tasks.places.insert(task.as_raw());
+        // SAFETY: [list-owns-place], and [active-owns-stage] for `home`.
         unsafe {
-            set_place(task.as_raw(), place);
+            task.header().place.with_mut(|own| *own = place);
             (task.header().home).with_mut(|home| *home = Some(NonNull::from(self)));
         }
         Ok(())
@@ -128,10 +75,7 @@ impl LiveList {
     pub(super) fn remove(&self, task: &Runnable) {
         let mut tasks = self.tasks.lock();
         // SAFETY: [list-owns-place]
-        (tasks.vacant).push(task.header().place.with(|place| unsafe { *place }));
-        if is_sparse(tasks.places.len() - tasks.vacant.len(), tasks.places.len()) {
-            tasks.compact();
-        }
+        (tasks.places).remove(task.header().place.with(|place| unsafe { *place }));
         let names = &mut tasks.names;
         if !names.is_empty()
             && names.remove(&task.id()).is_some()
@@ -146,32 +90,26 @@ impl LiveList {
         let mut tasks = self.tasks.lock();
         tasks.closed = true;
         // SAFETY: a listed task is [kept].
-        let counted = |&task| unsafe { TaskRef::new(task) };
-        tasks.compact().iter().map(counted).collect()
+        let counted = |task| unsafe { TaskRef::new(task) };
+        tasks.places.on_pages(0, usize::MAX).map(counted).collect()
     }
 
-    /// See [`Scheduler::visit_tasks`](crate::Scheduler::visit_tasks). It goes from the last place
-    /// to the first, because `compact` only ever moves a task that way.
+    /// See [`Scheduler::visit_tasks`](crate::Scheduler::visit_tasks).
     pub(crate) fn visit(&self, mut visit: impl FnMut(TaskInfo, bool)) {
-        let mut found = Vec::with_capacity(VISIT_STEP);
-        let mut end = usize::MAX;
-        while end > 0 {
-            let mut tasks = self.tasks.lock();
-            if tasks.erase_stale() {
-                end = end.min(tasks.places.len());
-                let step = end.saturating_sub(VISIT_STEP)..end;
-                end = step.start;
-                for task in tasks.places[step].iter().filter(|&&task| task != ERASED) {
-                    // SAFETY: no pointer is stale, and a listed task is [kept].
-                    let task = unsafe { task.as_ref() };
-                    let name = task.state.is_named().then(|| tasks.names.get(&task.id));
-                    let info = TaskInfo {
-                        id: task.id,
-                        name: name.flatten().cloned(),
-                        spawned_at: task.site,
-                    };
-                    found.push((info, task.state.is_parked()));
-                }
+        let mut found = Vec::new();
+        let pages = self.tasks.lock().places.pages();
+        for first in (0..pages).step_by(VISIT_STEP) {
+            let tasks = self.tasks.lock();
+            for task in tasks.places.on_pages(first, VISIT_STEP) {
+                // SAFETY: a listed task is [kept].
+                let task = unsafe { task.as_ref() };
+                let name = task.state.is_named().then(|| tasks.names.get(&task.id));
+                let info = TaskInfo {
+                    id: task.id,
+                    name: name.flatten().cloned(),
+                    spawned_at: task.site,
+                };
+                found.push((info, task.state.is_parked()));
             }
             drop(tasks);
             (found.drain(..)).for_each(|(task, parked)| visit(task, parked));

@@ -3,15 +3,15 @@
 //! Tasks are often spawned on one thread and freed on another, which is the slow case for most
 //! allocators. So each thread keeps a few free blocks of each size, and trades them in whole batches
 //! with one depot. The depot is bounded, and [`trim`] gives back what has lain unused. Handles can
-//! be dropped when every runtime is idle or gone, so it takes nothing unless there is a [`Trimmer`]
-//! or a [`KeepCells`].
+//! be dropped when every runtime is idle or gone, so it takes nothing unless there is a
+//! [`KeepCells`].
 //!
 //! `--cfg gmp_no_free_lists` sends every cell straight to the allocator, where sanitizers see it.
 
 use std::alloc::{Layout, handle_alloc_error};
 use std::cell::RefCell;
 use std::ptr::NonNull;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicIsize, AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::primitives::alloc;
@@ -33,7 +33,7 @@ const ALIGN: usize = 16;
 const BATCH_BYTES: usize = 16 << 10;
 /// Enough for a burst of half a million small tasks.
 const DEPOT_BYTES: usize = 64 << 20;
-/// The bound under [`KeepCells`] alone.
+/// The bound while nobody trims.
 const KEPT_BYTES: usize = 8 << 20;
 
 /// A size of block.
@@ -71,8 +71,8 @@ impl Class {
     }
 
     /// How many ordinary batches one of this class counts as.
-    fn weight(self) -> usize {
-        self.size().div_ceil(BATCH_BYTES)
+    fn weight(self) -> u64 {
+        self.size().div_ceil(BATCH_BYTES) as u64
     }
 
     fn empty_batch(self) -> Batch {
@@ -102,6 +102,7 @@ impl Batch {
 
 impl Drop for Batch {
     fn drop(&mut self) {
+        count_allocated(-((self.blocks.len() * self.class.size()) as isize));
         for block in &self.blocks {
             // SAFETY: every block of a class is allocated with that class's layout.
             unsafe { alloc::dealloc(block.as_ptr(), self.class.layout()) };
@@ -115,6 +116,29 @@ struct Shelf {
     current: Batch,
     /// Either full or empty.
     previous: Batch,
+    /// Bytes of new blocks that [`ALLOCATED`] has yet to be told of.
+    uncounted: usize,
+}
+
+impl Drop for Shelf {
+    fn drop(&mut self) {
+        count_allocated(self.uncounted as isize);
+    }
+}
+
+/// The bytes of all blocks, in use or free, to within a batch for each shelf.
+/// ORDERING: Relaxed; it guards no data.
+static ALLOCATED: AtomicIsize = AtomicIsize::new(0);
+
+fn count_allocated(bytes: isize) {
+    if bytes != 0 {
+        ALLOCATED.fetch_add(bytes, Relaxed);
+    }
+}
+
+/// About how many bytes the allocator has out for cells.
+pub(crate) fn allocated() -> usize {
+    ALLOCATED.load(Relaxed).try_into().unwrap_or(0)
 }
 
 thread_local! {
@@ -135,49 +159,54 @@ static DEPOTS: [Mutex<Depot>; CLASSES] = [const {
     })
 }; CLASSES];
 
-/// The batches in all the depots, plus [`TRIMMER`] for each [`Trimmer`]. They share a word so that
-/// either a deposit sees that the last trimmer has left, or that trimmer sees the deposit.
+/// The batches in all the depots, plus a [`KEEPER`] or a [`TRIMMER`] for each [`KeepCells`]. They
+/// share a word so that either a deposit sees that the last of those has left, or that one sees the
+/// deposit.
 ///
 /// ORDERING: Relaxed; the depots' locks guard the data.
-static STORED: AtomicUsize = AtomicUsize::new(0);
-const TRIMMER: usize = 2 * DEPOT_BYTES / BATCH_BYTES;
+static STORED: AtomicU64 = AtomicU64::new(0);
+const KEEPER: u64 = (2 * DEPOT_BYTES / BATCH_BYTES) as u64;
+const TRIMMER: u64 = KEEPER << 24;
 
-/// A promise to call [`trim`] soon. The last one to be dropped empties the depot.
-pub(crate) struct Trimmer(());
-
-impl Trimmer {
-    pub(crate) fn new() -> Self {
-        STORED.fetch_add(TRIMMER, Relaxed);
-        Self(())
-    }
+/// How many batches the depot may hold, given the value of [`STORED`].
+fn bound(stored: u64) -> u64 {
+    let bytes = match stored {
+        TRIMMER.. => DEPOT_BYTES,
+        KEEPER.. => KEPT_BYTES,
+        _ => 0,
+    };
+    (bytes / BATCH_BYTES) as u64
 }
 
-impl Drop for Trimmer {
-    fn drop(&mut self) {
-        if STORED.fetch_sub(TRIMMER, Relaxed) / TRIMMER == 1 {
-            empty_depot();
-        }
-    }
-}
-
-/// ORDERING: Relaxed; at worst one batch waits for the next time that the depot is emptied.
-static KEEPERS: AtomicUsize = AtomicUsize::new(0);
-
-/// Lets the depot hold a little even with no sysmon to trim it, for as long as a thread that runs
-/// [jobs](crate::job) lives. A pool is used without a runtime too.
+/// Lets the depot hold free cells. If dropping it lowers the bound, the depot is emptied.
+///
+/// The default allows a little, and is for a thread that runs [jobs](crate::job): a pool is used
+/// without a runtime too.
 #[derive(Debug)]
-pub struct KeepCells(());
+pub struct KeepCells(u64);
+
+impl KeepCells {
+    /// Allows much more, on a promise to call [`trim`] soon.
+    pub(crate) fn trimmed() -> Self {
+        Self::counted_as(TRIMMER)
+    }
+
+    fn counted_as(unit: u64) -> Self {
+        STORED.fetch_add(unit, Relaxed);
+        Self(unit)
+    }
+}
 
 impl Default for KeepCells {
     fn default() -> Self {
-        KEEPERS.fetch_add(1, Relaxed);
-        Self(())
+        Self::counted_as(KEEPER)
     }
 }
 
 impl Drop for KeepCells {
     fn drop(&mut self) {
-        if KEEPERS.fetch_sub(1, Relaxed) == 1 && STORED.load(Relaxed) < TRIMMER {
+        let before = STORED.fetch_sub(self.0, Relaxed);
+        if bound(before - self.0) < bound(before) {
             empty_depot();
         }
     }
@@ -205,12 +234,24 @@ fn extend(shelves: &mut Vec<Shelf>, class: Class) -> &mut Shelf {
     shelves.resize_with(class.0 + 1, || Shelf {
         current: Batch::NONE,
         previous: Batch::NONE,
+        uncounted: 0,
     });
     &mut shelves[class.0]
 }
 
 impl Shelf {
+    /// A block for a shelf whose current batch is empty.
     #[inline(never)]
+    fn obtain(&mut self, class: Class) -> NonNull<u8> {
+        self.refill(class).unwrap_or_else(|| {
+            self.uncounted += class.size();
+            if self.uncounted >= BATCH_BYTES {
+                count_allocated(std::mem::take(&mut self.uncounted) as isize);
+            }
+            allocate_fresh(class.layout())
+        })
+    }
+
     fn refill(&mut self, class: Class) -> Option<NonNull<u8>> {
         if self.previous.blocks.is_empty() {
             if !is_hoarding() {
@@ -235,15 +276,8 @@ impl Shelf {
         if full.blocks.is_empty() {
             return;
         }
-        let one_more = |stored| {
-            let bound = match stored >= TRIMMER {
-                true => DEPOT_BYTES,
-                false if KEEPERS.load(Relaxed) > 0 => KEPT_BYTES,
-                false => 0,
-            };
-            let welcome = stored % TRIMMER < bound / BATCH_BYTES;
-            welcome.then_some(stored + class.weight())
-        };
+        let one_more =
+            |stored| (stored % KEEPER < bound(stored)).then_some(stored + class.weight());
         // Counted under the lock, so whoever has seen the count finds the batch.
         let mut depot = depot(class.0);
         if STORED.fetch_update(Relaxed, Relaxed, one_more).is_ok() {
@@ -268,9 +302,12 @@ fn allocate_cached(class: Class) -> NonNull<u8> {
         if let Some(later) = blocks.get(blocks.len().wrapping_sub(AHEAD)) {
             prefetch(later.as_ptr());
         }
-        blocks.pop().or_else(|| shelf.refill(class))
+        Some(blocks.pop().unwrap_or_else(|| shelf.obtain(class)))
     });
-    cached.unwrap_or_else(|| allocate_fresh(class.layout()))
+    cached.unwrap_or_else(|| {
+        count_allocated(class.size() as isize);
+        allocate_fresh(class.layout())
+    })
 }
 
 #[inline(never)]
@@ -297,6 +334,7 @@ pub(super) unsafe fn release(block: NonNull<u8>, layout: Layout) {
         Some(())
     });
     if cached.is_none() {
+        count_allocated(-(class.size() as isize));
         // SAFETY: `allocate_fresh` used the class's layout.
         unsafe { alloc::dealloc(block.as_ptr(), class.layout()) };
     }
@@ -304,7 +342,7 @@ pub(super) unsafe fn release(block: NonNull<u8>, layout: Layout) {
 
 /// Whether [`trim`] could have anything to free.
 pub(crate) fn is_hoarding() -> bool {
-    !STORED.load(Relaxed).is_multiple_of(TRIMMER)
+    !STORED.load(Relaxed).is_multiple_of(KEEPER)
 }
 
 /// Frees up to `most` of the batches that nobody has needed since the last complete trim, and
@@ -316,7 +354,7 @@ pub(crate) fn trim(mut most: usize) -> bool {
         let unused: Vec<_> = depot.full.drain(..count).collect();
         depot.unused -= count;
         drop(depot);
-        STORED.fetch_sub(unused.len() * Class(class).weight(), Relaxed);
+        STORED.fetch_sub(unused.len() as u64 * Class(class).weight(), Relaxed);
         most -= count;
         if most == 0 {
             return false;

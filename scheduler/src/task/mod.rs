@@ -36,6 +36,7 @@ mod join;
 mod live;
 pub(crate) mod memory;
 mod new;
+mod places;
 mod runnable;
 mod state;
 mod waker;
