@@ -7,11 +7,16 @@ use std::time::{Duration, Instant};
 use crate::runtimes::Gmp;
 use crate::{Outcome, Params, Runtime, process};
 
-/// Memory has come back once no more than this is left.
-pub const RESIDUE_MIB: f64 = 4.0;
 const MIB: f64 = (1 << 20) as f64;
 /// How long it has to come back.
 const PATIENCE: Duration = Duration::from_secs(8);
+/// How long it is watched after that, to see the end of the fall.
+const LINGER: Duration = Duration::from_millis(100);
+
+/// Memory has come back once no more MiB than this are left: a few per cent of a large burst.
+pub fn residue(Params { size, .. }: Params) -> f64 {
+    4.0 + 5.0 * size as f64 / MIB
+}
 
 /// Many items that are all alive at once, and then end.
 pub trait Burst: 'static {
@@ -54,13 +59,17 @@ pub fn burst<B: Burst>(Params { procs, size }: Params) -> Outcome {
 }
 
 /// Also waits for the memory, in a task that keeps the runtime from ever being idle for long.
-pub fn burst_and_return<B: Burst>(Params { procs, size }: Params) -> Outcome {
-    Gmp::start(procs).run(async move {
+pub fn burst_and_return<B: Burst>(params: Params) -> Outcome {
+    Gmp::start(params.procs).run(async move {
         let before = process::resident_bytes();
-        let outcome = measure::<B>(size).await;
+        let outcome = measure::<B>(params.size).await;
         let kept = || Some((process::resident_bytes()? - before?).max(0.0) / MIB);
         let (ended, mut longest) = (Instant::now(), Duration::ZERO);
-        while kept() > Some(RESIDUE_MIB) && ended.elapsed() < PATIENCE {
+        let mut back_after = Duration::ZERO;
+        while ended.elapsed() < PATIENCE.min(back_after + LINGER) {
+            if kept() > Some(residue(params)) {
+                back_after = ended.elapsed();
+            }
             let due = Instant::now() + Duration::from_millis(1);
             gmp::time::sleep_until(due.into()).await;
             // Too large for a thread's cache, so it waits for any lock in the allocator.
@@ -68,7 +77,7 @@ pub fn burst_and_return<B: Burst>(Params { procs, size }: Params) -> Outcome {
             longest = longest.max(due.elapsed());
         }
         (outcome.with("kept", kept()))
-            .with("back-after", ended.elapsed().as_secs_f64())
+            .with("back-after", back_after.as_secs_f64())
             .with("pause-after", longest.as_secs_f64() * 1e3)
     })
 }

@@ -54,7 +54,7 @@ fn burst<B: Burst>(name: &'static str, about: &'static str) -> Workload {
         .metric(flat(Metric::lower("time", "ns/item"), 25.0))
         .metric(flat(Metric::lower("memory", "B/item"), 10.0))
         .metric(Metric::lower("pause", "ms"))
-        .metric(Metric::lower("kept", "MiB").target(Bound(|_| gauge::RESIDUE_MIB)))
+        .metric(Metric::lower("kept", "MiB").target(Bound(gauge::residue)))
         .metric(Metric::lower("back-after", "s"))
         .metric(Metric::lower("pause-after", "ms"))
         .contender(Gmp::contender(gauge::burst_and_return::<B>))
