@@ -339,10 +339,11 @@ mod resources {
             let tasks = Vec::from_iter((1..=200_000).map(sleeper));
             eventually("all have started", || started.get() == tasks.len());
             assert!(resident_kib() - before > 25 << 10);
-            for group in tasks.chunks(10_000) {
-                group.iter().rev().skip(1).for_each(|task| task.abort());
+            for (index, task) in tasks.into_iter().enumerate() {
+                if index % 10_000 != 9_999 {
+                    task.abort();
+                }
             }
-            drop(tasks);
             eventually("it is returned", || resident_kib() - before < 5 << 10);
         });
     }

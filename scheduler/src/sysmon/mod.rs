@@ -70,7 +70,11 @@ pub(crate) fn main(shared: &Shared) {
         if shared.sysmon.wait_for(Some(nap)).is_none() && sleep != Some(nap) {
             // Idle for so long that the free lists are not worth waking for.
             drop(trimmer);
-            shared.sysmon.wait_for(sleep.map(|sleep| sleep - nap));
+            // Other threads may have dropped a burst's handles meanwhile.
+            sysmon.tide.observe(memory::allocated());
+            if !sysmon.tide.has_ebbed() {
+                shared.sysmon.wait_for(sleep.map(|sleep| sleep - nap));
+            }
             trimmer = KeepCells::trimmed();
         }
     }

@@ -37,33 +37,35 @@ impl<T: Copy> Places<T> {
     /// Adds an entry, and returns its place.
     #[inline]
     pub(super) fn insert(&mut self, entry: T) -> u32 {
-        let number = match self.with_room.last() {
-            Some(&number) if (number as usize) < self.pages.len() => number,
-            _ => self.find_room(),
-        };
-        let page = &mut self.pages[number as usize];
-        let index = page.used.trailing_ones();
-        let entries = page.entries.get_or_insert_with(|| Box::new([entry; PAGE]));
-        entries[index as usize] = entry;
-        page.used |= 1 << index;
-        if page.used == u64::MAX {
-            self.with_room.pop();
+        if let Some(&number) = self.with_room.last()
+            && let Some(page) = self.pages.get_mut(number as usize)
+            && let Some(entries) = &mut page.entries
+        {
+            let index = page.used.trailing_ones() as usize % PAGE;
+            entries[index] = entry;
+            page.used |= 1 << index;
+            if page.used == u64::MAX {
+                self.with_room.pop();
+            }
+            return number * PAGE as u32 + index as u32;
         }
-        number * PAGE as u32 + index
+        self.insert_on_new_page(entry)
     }
 
-    /// Leaves a page that exists on top of `with_room`.
-    #[inline(never)]
-    fn find_room(&mut self) -> u32 {
+    #[cold]
+    fn insert_on_new_page(&mut self, entry: T) -> u32 {
         let end = self.pages.len();
         while (self.with_room.pop_if(|number| *number as usize >= end)).is_some() {}
-        if self.with_room.is_empty() {
+        let number = self.with_room.last().copied().unwrap_or_else(|| {
             assert!(end < u32::MAX as usize / PAGE, "a P has under 2^32 tasks");
             let (used, entries) = (0, None);
             self.pages.push(Page { used, entries });
             self.with_room.push(end as u32);
-        }
-        self.with_room[self.with_room.len() - 1]
+            end as u32
+        });
+        let page = &mut self.pages[number as usize];
+        page.entries.get_or_insert_with(|| Box::new([entry; PAGE]));
+        self.insert(entry)
     }
 
     /// Takes out the entry that is at `place`.
@@ -80,7 +82,7 @@ impl<T: Copy> Places<T> {
         }
     }
 
-    #[inline(never)]
+    #[cold]
     fn free_page(&mut self, number: usize) {
         self.pages[number].entries = None;
         while (self.pages.pop_if(|page| page.entries.is_none())).is_some() {}
