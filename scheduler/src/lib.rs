@@ -63,7 +63,8 @@ pub use shutdown::Stopped;
 pub use stats::{ProcStats, Stats, ThreadStats};
 pub use task::memory::KeepCells;
 pub use task::{
-    AbortHandle, Delivery, Id, Job, JoinError, JoinHandle, NewTask, contain_panic, job, task,
+    AbortHandle, Delivery, Id, Job, JoinError, JoinHandle, NewTask, contain_panic, is_task_waker,
+    job, task,
 };
 
 /// The most Ps that a scheduler can have.

@@ -124,21 +124,23 @@ impl Global {
         let mut open = self.open.lock();
         let queued = self.len();
         let size = size(queued).min(queued);
+        // Not in place: that would write, for each task, the line that every P reads `taken` from.
         let mut tasks = Taking {
-            open: &mut open,
+            open: std::mem::take(&mut *open),
             parcels: &self.parcels,
             left: size,
         };
         let received = receive(&mut tasks);
         let taken = self.taken.load(Relaxed) + (size - tasks.left) as u64;
         self.taken.store(taken, Relaxed);
+        *open = tasks.open;
         received
     }
 }
 
 /// The next `left` tasks of the queue.
 struct Taking<'a> {
-    open: &'a mut vec::IntoIter<Runnable>,
+    open: vec::IntoIter<Runnable>,
     parcels: &'a Injector<Parcel>,
     left: usize,
 }
@@ -155,7 +157,7 @@ impl Iterator for Taking<'_> {
             }
             match self.parcels.pop().expect("a counted task is in the queue") {
                 Parcel::One(task) => return Some(task),
-                Parcel::Many(tasks) => *self.open = tasks.into_vec().into_iter(),
+                Parcel::Many(tasks) => self.open = tasks.into_vec().into_iter(),
             }
         }
     }

@@ -51,6 +51,7 @@ pub use new::{Delivery, Job, NewTask, job, task};
 pub(crate) use runnable::Again;
 pub use runnable::Runnable;
 pub(crate) use waker::TaskRef;
+pub use waker::is_task_waker;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 

@@ -82,10 +82,16 @@ pub(super) fn borrowed(task: &Runnable) -> ManuallyDrop<Waker> {
     ManuallyDrop::new(unsafe { Waker::new(task.as_raw().as_ptr().cast(), &VTABLE) })
 }
 
+/// Whether this is a task's own waker, which never blocks.
+#[inline]
+pub fn is_task_waker(waker: &Waker) -> bool {
+    std::ptr::eq(waker.vtable(), &VTABLE)
+}
+
 /// Wakes whoever awaits a task that has just finished.
 #[inline]
 pub(super) fn wake_joiner(joiner: Waker) {
-    if !std::ptr::eq(joiner.vtable(), &VTABLE) {
+    if !is_task_waker(&joiner) {
         return contain_panic(|| joiner.wake());
     }
     // SAFETY: the waker is ours, and gives up its reference here. `Run` hands over `ACTIVE`.

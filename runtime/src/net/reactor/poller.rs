@@ -1,9 +1,9 @@
 //! How many Ms share one [`Selector`]: Go's `netpoll` and `netpollBreak`.
 //!
 //! Work is done in two steps. Whoever holds the selector *collects*: it records each event in its
-//! socket's [`Readiness`] and moves the wakers into one queue. Any M then *dispatches*, taking one
-//! waker at a time. An M that took a batch would be a little faster, but the rest of its batch
-//! would wait behind a waker that blocks.
+//! socket's [`Readiness`] and moves the wakers into one queue. Any M then *dispatches*. It takes the
+//! wakers of our own tasks in runs, since every P shares the queue's lock. Any other waker may
+//! block, so it ends its run: nothing that an M has taken waits behind it.
 //!
 //! Only the holder of the selector adds to the queue. So an M in [`Poller::wait`], which holds the
 //! selector and has seen the queue empty, never sleeps on a woken task. Holding the selector also
@@ -18,6 +18,8 @@ use std::sync::Arc;
 use std::task::Waker;
 use std::time::Duration;
 
+use crossbeam_utils::CachePadded;
+use gmp_scheduler::is_task_waker;
 use gmp_scheduler::primitives::Mutex;
 use gmp_scheduler::primitives::atomic::Ordering::{AcqRel, Relaxed};
 use gmp_scheduler::primitives::atomic::{AtomicBool, AtomicU8};
@@ -74,14 +76,20 @@ const INTERRUPTED: u8 = 2;
 /// The least that a dispatch takes, so that a P with a full ring still serves the network.
 const MIN_DISPATCH: usize = 4;
 
+/// The most wakers taken at once.
+const RUN: usize = 32;
+
+/// The capacity below which the table of sockets is not worth shrinking.
+const KEPT_SLOTS: usize = 1024;
+
 /// A selector, its sockets, and the wakers collected from them.
 #[derive(Debug)]
 pub(crate) struct Poller<S> {
     selector: Mutex<S>,
     waiter: AtomicU8,
     sockets: Mutex<Sockets>,
-    /// Whether `sockets` has any. Written under its lock.
-    any_sockets: AtomicBool,
+    /// Whether `sockets` has any. Written under its lock, and read by every busy P.
+    any_sockets: CachePadded<AtomicBool>,
     woken: Mutex<VecDeque<Waker>>,
     /// Whether `woken` has any. Written under its lock.
     any_woken: AtomicBool,
@@ -100,7 +108,7 @@ impl<S: Selector> Poller<S> {
             selector: Mutex::new(selector),
             waiter: AtomicU8::new(ABSENT),
             sockets: Mutex::default(),
-            any_sockets: AtomicBool::new(false),
+            any_sockets: CachePadded::new(AtomicBool::new(false)),
             woken: Mutex::default(),
             any_woken: AtomicBool::new(false),
         }
@@ -119,8 +127,10 @@ impl<S: Selector> Poller<S> {
         sockets.serial = sockets.serial.wrapping_add(Token::SLOTS);
         let token = Token(sockets.serial | slot);
         sockets.slots.insert((token, Arc::clone(readiness)));
-        // ORDERING: see `is_expecting`.
-        self.any_sockets.store(true, Relaxed);
+        if sockets.slots.len() == 1 {
+            // ORDERING: see `is_expecting`.
+            self.any_sockets.store(true, Relaxed);
+        }
         Ok(token)
     }
 
@@ -128,8 +138,15 @@ impl<S: Selector> Poller<S> {
     pub(crate) fn remove(&self, token: Token) {
         let mut sockets = self.sockets.lock();
         let _may_own_wakers = sockets.slots.try_remove(token.slot());
-        // ORDERING: see `is_expecting`.
-        self.any_sockets.store(!sockets.slots.is_empty(), Relaxed);
+        let left = sockets.slots.len();
+        if left == 0 {
+            // ORDERING: see `is_expecting`.
+            self.any_sockets.store(false, Relaxed);
+        }
+        // Shrinking reads the whole table, so it is tried only each time that the count halves.
+        if (left + 1).is_power_of_two() && sockets.slots.capacity() > KEPT_SLOTS.max(8 * left) {
+            sockets.slots.shrink_to_fit();
+        }
         drop(sockets);
     }
 
@@ -225,20 +242,21 @@ impl<S: Selector> Poller<S> {
         Found::Events
     }
 
-    fn wake(&self, most: usize) {
-        let collected = std::iter::from_fn(|| self.pop());
-        collected.take(most).for_each(wake);
-    }
-
-    fn pop(&self) -> Option<Waker> {
+    fn wake(&self, mut most: usize) {
         // ORDERING: see `collect`. To anybody else it is a hint.
-        if !self.any_woken.load(Relaxed) {
-            return None;
+        while most > 0 && self.any_woken.load(Relaxed) {
+            let mut run = [const { None }; RUN];
+            let mut woken = self.woken.lock();
+            for place in run.iter_mut().take(most) {
+                *place = woken.pop_front();
+                if !place.as_ref().is_some_and(is_task_waker) {
+                    break;
+                }
+            }
+            self.any_woken.store(!woken.is_empty(), Relaxed);
+            drop(woken);
+            most -= run.iter_mut().map_while(Option::take).map(wake).count();
         }
-        let mut woken = self.woken.lock();
-        let waker = woken.pop_front();
-        self.any_woken.store(!woken.is_empty(), Relaxed);
-        waker
     }
 }
 
