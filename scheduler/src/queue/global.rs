@@ -37,9 +37,14 @@ pub struct Global {
     open: Mutex<vec::IntoIter<Runnable>>,
 }
 
+/// A share is never smaller than one in this many. With a share for each of 64 Ps, a burst came out
+/// a few tasks at a time, each time under the one lock. Stealing spreads it from there.
+const MOST_SHARES: usize = 8;
+
 /// How many of `queued` tasks one of `procs` empty Ps takes. Go's `globrunqgetbatch`.
 fn batch_size(queued: usize, procs: usize) -> usize {
-    queued.min(queued / procs + 1).min(CAPACITY / 2)
+    let share = queued / procs.min(MOST_SHARES) + 1;
+    queued.min(share).min(CAPACITY / 2)
 }
 
 impl Default for Global {

@@ -63,6 +63,7 @@ fn an_empty_p_takes_its_share_of_the_global_queue() {
         (100, 4, 26),
         (5, 1, 5),
         (1000, 4, 128),
+        (100, 64, 13),
     ];
     for (queued, procs, taken) in cases {
         let (global, ring, (mut tasks, all)) = (Global::default(), Owner::default(), tasks(queued));

@@ -229,7 +229,9 @@ impl<S: Selector> Poller<S> {
             return Found::Nothing;
         }
         let sockets = self.sockets.lock();
-        let mut woken = self.woken.lock();
+        let mut shared = self.woken.lock();
+        // Not in place, where each push would write the line that other Ps read `any_woken` from.
+        let mut woken = std::mem::take(&mut *shared);
         for (token, ready) in events {
             if let Some((current, readiness)) = sockets.slots.get(token.slot())
                 && *current == token
@@ -239,6 +241,7 @@ impl<S: Selector> Poller<S> {
         }
         // ORDERING: `wait` reads it under `selector`, and `shutdown` after `sockets`.
         self.any_woken.store(!woken.is_empty(), Relaxed);
+        *shared = woken;
         Found::Events
     }
 
@@ -247,15 +250,16 @@ impl<S: Selector> Poller<S> {
         while most > 0 && self.any_woken.load(Relaxed) {
             let mut run = [const { None }; RUN];
             let mut woken = self.woken.lock();
-            for place in run.iter_mut().take(most) {
-                *place = woken.pop_front();
-                if !place.as_ref().is_some_and(is_task_waker) {
-                    break;
-                }
+            let foreign = (woken.iter().take(RUN)).position(|waker| !is_task_waker(waker));
+            let count = foreign.map_or(RUN, |foreign| foreign + 1);
+            let count = count.min(most).min(woken.len());
+            for (place, waker) in run.iter_mut().zip(woken.drain(..count)) {
+                *place = Some(waker);
             }
             self.any_woken.store(!woken.is_empty(), Relaxed);
             drop(woken);
-            most -= run.iter_mut().map_while(Option::take).map(wake).count();
+            run.iter_mut().map_while(Option::take).for_each(wake);
+            most -= count;
         }
     }
 }
