@@ -32,6 +32,10 @@ const PAUSE: Duration = Duration::from_nanos(500);
 /// The longest that an M waits for work to appear: about what it costs to wake the thread that will
 /// send it, and be woken in turn. Yielding the core meanwhile was slower.
 const MAX_SPIN: Duration = Duration::from_micros(50);
+/// An M spins again after each of its first needless sleeps, as the sender may be waking too.
+const HOPEFUL_TRIES: u8 = 16;
+/// If that never pays, it comes to do so only once in this many.
+const FUTILE_TRIES: u8 = 128;
 
 /// What an M remembers from one search to the next.
 pub(super) struct Searcher {
@@ -43,6 +47,9 @@ pub(super) struct Searcher {
     /// turns out to have been a waste, so a quiet program does not spin at all.
     spin: Duration,
     max_spin: Duration,
+    /// Needless sleeps since spinning last paid. A sender that shares this core cannot run while the
+    /// M spins, so the spin is restored ever more rarely.
+    tries: u8,
     parked_at: Option<Instant>,
     patience: Duration,
     /// When it stole, until it next has to.
@@ -72,6 +79,7 @@ impl Searcher {
             spinning: false,
             spin: Duration::ZERO,
             max_spin: if may_spin { MAX_SPIN } else { Duration::ZERO },
+            tries: 0,
             parked_at: None,
             patience: MIN_PATIENCE,
             stole_at: None,
@@ -84,7 +92,10 @@ impl Searcher {
         // Only another thread's stream of tasks is worth spinning for. Doing so between batches of
         // socket events cost a server a tenth more CPU.
         if self.spinning && too_soon && !self.max_spin.is_zero() && shared.has_global_work() {
-            self.spin = self.max_spin;
+            self.tries = self.tries.checked_add(1).unwrap_or(FUTILE_TRIES);
+            if self.tries <= HOPEFUL_TRIES || self.tries.is_power_of_two() {
+                self.spin = self.max_spin;
+            }
         }
     }
 
@@ -156,6 +167,9 @@ impl Searcher {
                 Loot::NotYet | Loot::Nothing => break,
             }
             let found = self.nearby(held);
+            if found.is_some() {
+                self.tries = 0;
+            }
             if found.is_some() || held.lease().is_revoked() || !self.spinning {
                 return found;
             }
