@@ -143,6 +143,11 @@ impl Interval {
         self.missed = behavior;
     }
 
+    /// When the next tick is due.
+    pub fn deadline(&self) -> Instant {
+        self.next.deadline()
+    }
+
     /// The time between ticks.
     pub fn period(&self) -> Duration {
         self.period

@@ -1,11 +1,15 @@
 //! The functions by which a test controls its runtime's clock.
 
-use std::time::Duration;
+use std::cell::Cell;
+use std::time::{Duration, Instant};
 
 use super::Timers;
 use super::clock::WrongMode;
 use super::instant::ticks;
 use crate::runtime::Handle;
+
+/// How much real time [`advance`] gives the tasks to come to rest. Enough for a loaded machine.
+const PATIENCE: Duration = Duration::from_secs(1);
 
 /// Stops the current runtime's clock.
 ///
@@ -45,19 +49,54 @@ pub fn resume() {
 
 /// Moves a paused clock forward in one step, fires every timer that is then due, and yields.
 ///
-/// The woken tasks may not have run yet when this returns. To let each timer fire at its own
-/// deadline, and its task run before the next, [`sleep`](super::sleep()) instead.
+/// A test's own body runs beside its tasks. So called from there, or from any `block_on`, this
+/// blocks until no task is running or queued, both before the step and after it. If one never rests,
+/// it goes on after a second. Called in a task, it waits for no other.
+///
+/// To let each timer fire at its own deadline, [`sleep`](super::sleep()) instead.
+///
+/// ```
+/// use gmp::time::{Duration, advance, sleep};
+///
+/// # #[gmp::main(start_paused = true)] async fn main() {
+/// let lease = gmp::spawn(async { sleep(Duration::from_secs(60)).await });
+/// advance(Duration::from_secs(59)).await;
+/// assert!(!lease.is_finished());
+/// advance(Duration::from_secs(1)).await;
+/// assert!(lease.is_finished());
+/// # }
+/// ```
 ///
 /// # Panics
 ///
 /// If the clock is not paused, or the current runtime is the default one.
 pub async fn advance(duration: Duration) {
+    let_tasks_rest();
     control("advance", "not", |timers| {
         timers.clock().advance(ticks(duration))?;
         timers.catch_up();
         Ok(())
     });
+    let_tasks_rest();
     crate::task::yield_now().await;
+}
+
+/// Does what a yield does for a test on one thread.
+fn let_tasks_rest() {
+    // Whether they failed to last time, so that a restless task costs one wait and not one a call.
+    thread_local!(static RESTLESS: Cell<bool> = const { Cell::new(false) });
+    if crate::task::try_id().is_some() {
+        return;
+    }
+    Handle::try_with_current(|runtime| {
+        let (began, restless) = (Instant::now(), RESTLESS.replace(false));
+        while !runtime.scheduler().is_quiescent() {
+            if restless || began.elapsed() >= PATIENCE {
+                return RESTLESS.set(true);
+            }
+            std::thread::sleep(Duration::from_micros(20));
+        }
+    });
 }
 
 #[track_caller]

@@ -41,6 +41,36 @@ fn advance_fires_the_timers_that_it_reaches_and_no_others() {
 }
 
 #[test]
+fn advance_lets_tasks_arm_their_timers_before_the_step_and_run_after_it() {
+    watchdog(|| {
+        for procs in [1, 3] {
+            paused_runtime(procs).block_on(async {
+                for _ in 0..20 {
+                    let task = gmp::spawn(async { sleep(HOUR).await });
+                    time::advance(HOUR).await;
+                    assert!(task.is_finished());
+                }
+            });
+        }
+    });
+}
+
+#[test]
+fn advance_waits_only_once_for_a_task_that_never_rests() {
+    watchdog(|| {
+        paused_runtime(1).block_on(async {
+            let (_release, held) = std::sync::mpsc::channel::<()>();
+            gmp::spawn(async move { held.recv() });
+            let start = Instant::now();
+            for _ in 0..1000 {
+                time::advance(ms(1)).await;
+            }
+            assert_eq!(start.elapsed(), ms(1000));
+        });
+    });
+}
+
+#[test]
 fn a_resumed_clock_runs_on_from_where_it_stood() {
     everywhere(paused_runtime, || async {
         let start = Instant::now();

@@ -42,6 +42,7 @@ fn missed_ticks_burst_or_are_delayed_or_skipped() {
                 let mut ticks = interval_at(start + unit * 100, unit * 100);
                 ticks.set_missed_tick_behavior(behavior);
                 assert_eq!(ticks.missed_tick_behavior(), behavior);
+                assert_eq!(ticks.deadline(), start + unit * 100);
                 time::advance(unit * 350).await;
                 assert_eq!(taken(&mut ticks, start, unit).await, expected);
             }
