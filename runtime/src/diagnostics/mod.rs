@@ -137,6 +137,15 @@ impl Observer for Diagnostics {
     }
 }
 
+/// Whether a variable's value asks for nothing.
+fn means_off(value: &str) -> bool {
+    is_any_of(value, &["", "0", "off", "false", "no"])
+}
+
+fn is_any_of(value: &str, words: &[&str]) -> bool {
+    (words.iter()).any(|word| word.eq_ignore_ascii_case(value.trim()))
+}
+
 fn has_shut_down() -> io::Error {
     io::Error::other("the runtime has shut down")
 }

@@ -13,8 +13,7 @@ const VARIABLE: &str = "GMP_SCHEDTRACE";
 pub(super) fn follow_environment(runtime: &Handle) -> io::Result<()> {
     let value = std::env::var_os(VARIABLE).unwrap_or_default();
     let period = parse(&value.to_string_lossy()).ok_or_else(|| {
-        let problem =
-            format!("{VARIABLE} is {value:?}, but must be a whole number of milliseconds");
+        let problem = format!("{VARIABLE} is {value:?}, but must be a period such as 500ms or 2s");
         io::Error::new(io::ErrorKind::InvalidInput, problem)
     })?;
     if period.is_zero() {
@@ -34,17 +33,16 @@ pub(super) fn follow_environment(runtime: &Handle) -> io::Result<()> {
 
 /// Zero means off.
 fn parse(value: &str) -> Option<Duration> {
-    let value = value.trim().to_ascii_lowercase();
-    if value.is_empty() {
+    if super::means_off(value) {
         return Some(Duration::ZERO);
     }
-    match value
-        .strip_suffix("ms")
-        .unwrap_or(&value)
-        .trim_end()
-        .parse::<u64>()
-    {
-        Ok(millis) => Some(Duration::from_millis(millis)),
+    let value = value.trim().to_ascii_lowercase();
+    let (number, unit): (_, fn(u64) -> Duration) = match value.strip_suffix("ms") {
+        None if value.ends_with('s') => (&value[..value.len() - 1], Duration::from_secs),
+        millis => (millis.unwrap_or(&value), Duration::from_millis),
+    };
+    match number.trim_end().parse() {
+        Ok(count) => Some(unit(count)),
         Err(error) => (*error.kind() == IntErrorKind::PosOverflow).then_some(Duration::MAX),
     }
 }

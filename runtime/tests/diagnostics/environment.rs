@@ -56,13 +56,32 @@ fn schedtrace_prints_gos_line_with_the_handoffs() {
 }
 
 #[test]
-fn blank_zero_and_huge_values_are_accepted() {
-    for (value, lines) in [("", 0), (" 0 ", 0), ("99999999999999999999999", 1)] {
+fn schedtrace_takes_units_huge_values_and_words_for_off() {
+    for (value, lines) in [
+        ("", 0),
+        (" 0 ", 0),
+        ("Off", 0),
+        ("3600 s", 1),
+        ("99999999999999999999999", 1),
+    ] {
         let variables = [("GMP_SCHEDTRACE", value), ("GMP_TRACE", " ")];
         let output = in_own_process(&variables, || drop(runtime(1)));
         let printed = String::from_utf8_lossy(&output.stderr);
         assert!(output.status.success(), "{printed}");
         assert_eq!(printed.matches("SCHED ").count(), lines, "{value:?}");
+    }
+}
+
+#[test]
+fn a_trace_that_is_turned_off_writes_no_file() {
+    for value in ["0", "OFF\r", "false"] {
+        let output = in_own_process(&[("GMP_TRACE", value)], || {
+            let folder = tempfile::tempdir().unwrap();
+            env::set_current_dir(&folder).unwrap();
+            drop(runtime(1));
+            assert_eq!(fs::read_dir(&folder).unwrap().count(), 0);
+        });
+        assert!(output.status.success(), "{value:?}");
     }
 }
 
@@ -73,6 +92,7 @@ fn a_bad_value_is_an_error_that_names_it_and_its_variable() {
     for (variable, value) in [
         ("GMP_SCHEDTRACE", "often"),
         ("GMP_SCHEDTRACE", "-5"),
+        ("GMP_TRACE", "1"),
         ("GMP_TRACE", nowhere.to_str().unwrap()),
     ] {
         let report = || eprintln!("{}", Runtime::new().unwrap_err());

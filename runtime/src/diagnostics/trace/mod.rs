@@ -204,12 +204,16 @@ pub(super) fn follow_environment(runtime: &Handle) -> io::Result<()> {
     static TRACED: std::sync::Mutex<u64> = std::sync::Mutex::new(0);
 
     let value = std::env::var_os(VARIABLE).unwrap_or_default();
+    if super::means_off(&value.to_string_lossy()) {
+        return Ok(());
+    }
+    if super::is_any_of(&value.to_string_lossy(), &["1", "on", "true", "yes"]) {
+        let problem = format!("{VARIABLE} is {value:?}, but must be a path such as trace.json");
+        return Err(io::Error::new(io::ErrorKind::InvalidInput, problem));
+    }
     let mut path = value
         .to_str()
         .map_or_else(|| PathBuf::from(&value), |text| text.trim().into());
-    if path.as_os_str().is_empty() {
-        return Ok(());
-    }
     let mut traced = TRACED
         .lock()
         .unwrap_or_else(std::sync::PoisonError::into_inner);
