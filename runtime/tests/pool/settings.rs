@@ -62,6 +62,28 @@ fn values_work_as_people_type_them() {
 }
 
 #[test]
+fn yamls_numbers_and_flags_work_as_text() {
+    for (typed, flag) in [("Yes", true), ("no", false), ("ON", true), ("off", false)] {
+        let json = format!(r#"{{"p": {{"queue_size": "10_000", "core_timeout": "{typed}"}}}}"#);
+        let info = pools(&json).info().remove(0);
+        assert_eq!(
+            (info.queue_capacity, info.core_timeout),
+            (Some(10_000), flag)
+        );
+    }
+}
+
+#[test]
+fn a_stack_size_may_have_a_unit() {
+    for typed in ["16MiB", "16 mb", "16777216"] {
+        let pools = pools(&format!(r#"{{"p": {{"thread_stack_size": "{typed}"}}}}"#));
+        let beyond_the_default = || std::hint::black_box(&mut [1u8; 3 << 20]).len();
+        let job = pools.get("p").unwrap().submit(beyond_the_default);
+        assert_eq!(job.unwrap().wait().unwrap(), 3 << 20);
+    }
+}
+
+#[test]
 fn durations_work_as_people_type_them() {
     let cases = [
         ("30s", 30_000),
@@ -93,6 +115,11 @@ fn an_error_names_the_pool_and_the_key() {
         (r#""threads": 1.5"#, "`threads` must be a whole number"),
         (r#""threads": [1]"#, "`threads` must be a whole number"),
         (r#""threads": null"#, "`threads` must be a whole number"),
+        (r#""queue_size": "1,000""#, "`queue_size` must be a whole"),
+        (
+            r#""thread_stack_size": "big""#,
+            "`thread_stack_size` must be a number of bytes",
+        ),
         (r#""size": 0"#, "`size` must be at least 1"),
         (
             r#""size": 1, "threads": 2"#,

@@ -1,18 +1,14 @@
-//! Pools described in a configuration file.
-//!
-//! Values are first read as they come and only then interpreted. A derived `Deserialize` would fail
-//! in the format's words, which name neither the pool nor the key, and would refuse the `"4"` that
-//! an environment variable gives.
+//! Pools described in a configuration file: which keys there are, and what each does to a builder.
 
-use std::fmt;
-use std::marker::PhantomData;
-use std::time::Duration;
+mod raw;
+mod setting;
 
-use serde::de::{Error, IgnoredAny, MapAccess, Visitor};
+use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
-use super::engine::UNBOUNDED;
 use super::{AutoQueue, Builder, ConfigError, Kind, Pools, WhenFull};
+use raw::{Pairs, Section, Value};
+use setting::{Setting, same_word};
 
 /// The settings of a service's pools, read by serde from a map of names to maps of keys.
 ///
@@ -36,9 +32,10 @@ use super::{AutoQueue, Builder, ConfigError, Kind, Pools, WhenFull};
 /// | `core_threads`, `max_threads` | `core`, `max` | For standard and scaling pools |
 /// | `queue_capacity` | `queue_size` | A number, or `unbounded` or -1 |
 /// | `keep_alive` | | A duration, such as `30s` or `1m 30s` |
-/// | `core_timeout` | | `true` or `false` |
+/// | `core_timeout` | | `true` or `false`; `yes`, `no`, `on` and `off` also do |
 /// | `when_full` | | `reject`, `caller_runs`, `discard` or `discard_oldest` |
-/// | `thread_name`, `thread_stack_size` | | As in [`Builder`] |
+/// | `thread_name` | | As in [`Builder`] |
+/// | `thread_stack_size` | | Bytes, or a size such as `8MiB` |
 /// | `min_queue_capacity`, `max_queue_capacity` | `min_queue_size`, `max_queue_size` | See [`AutoQueue`] |
 /// | `frame`, `target_response_time` | `auto_queue_frame_size` | See [`AutoQueue`] |
 ///
@@ -127,16 +124,6 @@ const POLICIES: [(&str, WhenFull); 4] = [
     ("discard_oldest", WhenFull::DiscardOldest),
 ];
 
-/// One line of a pool's settings.
-struct Setting<'a> {
-    pool: &'a str,
-    /// Our name for the key, and the file's.
-    key: &'static str,
-    spelled: String,
-    kinds: &'static [Kind],
-    value: Value,
-}
-
 fn interpret(pool: &str, keys: Vec<(String, Value)>) -> Result<Builder, ConfigError> {
     let settings = identify(pool, keys)?;
     let given = |key| settings.iter().find(|setting| setting.key == key);
@@ -166,7 +153,7 @@ fn interpret(pool: &str, keys: Vec<(String, Value)>) -> Result<Builder, ConfigEr
             "core_timeout" => builder = builder.core_timeout(it.flag()?),
             "when_full" => builder = builder.when_full(it.one_of(&POLICIES)?),
             "thread_name" => builder = builder.thread_name(it.text()?),
-            "thread_stack_size" => builder = builder.thread_stack_size(it.count()?),
+            "thread_stack_size" => builder = builder.thread_stack_size(it.bytes()?),
             "min_queue_capacity" => queue.min = it.count()?,
             "max_queue_capacity" => queue.max = it.count()?,
             "frame" => queue.frame = it.count()?,
@@ -218,115 +205,4 @@ fn identify(pool: &str, keys: Vec<(String, Value)>) -> Result<Vec<Setting<'_>>, 
         settings.push(setting);
     }
     Ok(settings)
-}
-
-/// Whether these differ only in case and separators, as `caller_runs` and `CallerRuns` do.
-fn same_word(one: &str, other: &str) -> bool {
-    let letters = |word: &str| word.to_lowercase().replace(['_', '-', ' '], "");
-    letters(one) == letters(other.trim())
-}
-
-impl Setting<'_> {
-    fn error(&self, problem: impl fmt::Display) -> ConfigError {
-        ConfigError::new(self.pool, &self.spelled, problem)
-    }
-
-    /// What `parse` makes of the value, which is `expected` to be something.
-    fn parse<T>(
-        &self,
-        expected: &str,
-        parse: impl FnOnce(&str) -> Option<T>,
-    ) -> Result<T, ConfigError> {
-        let text = match &self.value {
-            Value::Flag(flag) => flag.to_string(),
-            Value::Signed(number) => number.to_string(),
-            Value::Unsigned(number) => number.to_string(),
-            Value::Fraction(number) => number.to_string(),
-            Value::Text(text) => text.trim().to_owned(),
-            Value::Other(_) => return Err(self.error(format_args!("must be {expected}"))),
-        };
-        parse(&text).ok_or_else(|| self.error(format_args!("must be {expected}, not {text:?}")))
-    }
-
-    fn text(&self) -> Result<String, ConfigError> {
-        self.parse("text", |text| Some(text.to_owned()))
-    }
-
-    fn count(&self) -> Result<usize, ConfigError> {
-        self.parse("a whole number, 0 or more", |text| text.parse().ok())
-    }
-
-    fn flag(&self) -> Result<bool, ConfigError> {
-        self.one_of(&[("true", true), ("false", false)])
-    }
-
-    fn capacity(&self) -> Result<usize, ConfigError> {
-        self.parse("a whole number, or `unbounded`", |text| {
-            let unbounded = text == "-1" || same_word("unbounded", text);
-            unbounded.then_some(UNBOUNDED).or(text.parse().ok())
-        })
-    }
-
-    fn duration(&self) -> Result<Duration, ConfigError> {
-        // In lower case, `5M` is five minutes as its writer meant, and not five months.
-        let read = |text: &str| humantime::parse_duration(&text.to_lowercase());
-        let expected = "a duration with its unit, such as `30s`";
-        let fits = self.parse(expected, |text| match read(text) {
-            Err(humantime::DurationError::NumberOverflow) => Some(None),
-            parsed => parsed.ok().map(Some),
-        })?;
-        // A fraction that does not come out even, as in `0.333h`, is also reported as an overflow.
-        let huge = |text: &str| (!text.contains('.')).then_some(Duration::MAX);
-        fits.map_or_else(|| self.parse("in whole units, such as `20m`", huge), Ok)
-    }
-
-    fn one_of<T: Clone>(&self, choices: &[(&str, T)]) -> Result<T, ConfigError> {
-        let names: Vec<_> = choices.iter().map(|choice| choice.0).collect();
-        self.parse(&format!("one of {}", names.join(", ")), |text| {
-            let chosen = choices.iter().find(|choice| same_word(choice.0, text));
-            chosen.map(|choice| choice.1.clone())
-        })
-    }
-}
-
-#[derive(Deserialize)]
-#[serde(untagged)]
-enum Section {
-    Keys(Pairs<Value>),
-    Other(IgnoredAny),
-}
-
-#[derive(Deserialize)]
-#[serde(untagged)]
-enum Value {
-    Flag(bool),
-    Signed(i64),
-    Unsigned(u64),
-    Fraction(f64),
-    Text(String),
-    Other(IgnoredAny),
-}
-
-/// A map's entries in the order written, repeated keys included.
-struct Pairs<V>(Vec<(String, V)>);
-
-impl<'de, V: Deserialize<'de>> Deserialize<'de> for Pairs<V> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(PairsVisitor(PhantomData))
-    }
-}
-
-struct PairsVisitor<V>(PhantomData<V>);
-
-impl<'de, V: Deserialize<'de>> Visitor<'de> for PairsVisitor<V> {
-    type Value = Pairs<V>;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a map of pool names to their settings")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Pairs<V>, A::Error> {
-        let pairs = std::iter::from_fn(|| map.next_entry().transpose());
-        pairs.collect::<Result<_, _>>().map(Pairs)
-    }
 }
