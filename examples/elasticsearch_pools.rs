@@ -30,7 +30,8 @@ fn processors() -> Result<usize, Box<dyn Error>> {
         return Ok(sizing::processors());
     };
     let count = argument.to_string_lossy().trim().parse::<NonZeroUsize>();
-    let problem = |_| format!("the number of processors must be 1 or more, not {argument:?}");
+    let problem =
+        |_| format!("the one argument is a number of processors, 1 or more, not {argument:?}");
     Ok(count.map_err(problem)?.get())
 }
 

@@ -46,7 +46,7 @@ fn main() -> ExitCode {
 fn run() -> io::Result<ExitCode> {
     let mut arguments = std::env::args_os().skip(1);
     let root = PathBuf::from(arguments.next().unwrap_or_else(|| ".".into()));
-    if arguments.next().is_some() || root == Path::new("--help") {
+    if arguments.next().is_some() || matches!(root.to_str(), Some("-h" | "--help")) {
         return Err(io::Error::other("usage: word_count [DIR]"));
     }
 

@@ -27,6 +27,16 @@
 //! | [`sync`] | Go's channel, task groups and locks |
 //! | [`pool`] | Bounded thread pools and scheduled jobs |
 //! | [`window`] | Rolling counters and rate limits |
+//! | [`diagnostics`] | Stall warnings, dumps, metrics and traces |
+//! | `http` | Serving axum and hyper, with the feature `hyper` |
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `hyper` | `http`, and hyper's I/O traits on streams |
+//! | `tokio-compat` | A tokio context inside every task, for reqwest, sqlx and the like |
+//! | `metrics` | `diagnostics::Metrics`, which publishes through the `metrics` facade |
+//! | `serde` | `pool::Settings`, to read pools from a configuration file |
+//! | `futures-io` | That crate's traits on streams |
 
 mod driver;
 mod lock;
@@ -34,28 +44,17 @@ mod os;
 mod park;
 
 pub mod diagnostics;
-
 pub mod fs;
-
 #[cfg(feature = "hyper")]
 pub mod http;
-
 pub mod io;
-
 pub mod net;
-
 pub mod pool;
-
 pub mod runtime;
-
 pub mod signal;
-
 pub mod sync;
-
 pub mod task;
-
 pub mod time;
-
 pub mod window;
 
 #[cfg(doctest)]

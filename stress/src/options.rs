@@ -50,10 +50,10 @@ impl Options {
         let mut parser = lexopt::Parser::from_env();
         while let Some(argument) = parser.next()? {
             match argument {
-                Long("seed") => options.seed = parser.value()?.parse()?,
+                Long("seed") => options.seed = parser.value()?.parse_with(count)?,
                 Long("repeat") => options.repeat = true,
                 Long("seconds") => options.duration = Some(parser.value()?.parse_with(seconds)?),
-                Long("operations") => options.operations = Some(parser.value()?.parse()?),
+                Long("operations") => options.operations = Some(parser.value()?.parse_with(count)?),
                 Long("procs") => options.procs = Some(parser.value()?.parse_with(procs)?),
                 Long("handoff") => options.handoff = Some(parser.value()?.parse()?),
                 Long("scarce") => options.scarce = true,
@@ -76,6 +76,10 @@ impl Options {
         self.duration.is_some_and(|limit| elapsed >= limit)
             || self.operations.is_some_and(|limit| operations >= limit)
     }
+}
+
+fn count(text: &str) -> Result<u64, std::num::ParseIntError> {
+    text.trim().replace('_', "").parse()
 }
 
 fn seconds(text: &str) -> Result<Duration, Box<dyn std::error::Error + Send + Sync>> {

@@ -2,6 +2,18 @@
 //!
 //! The traits and helpers are tokio's own, which need no tokio runtime, so every library written
 //! against [`AsyncRead`] and [`AsyncWrite`] works with gmp's sockets and files.
+//!
+//! ```no_run
+//! use gmp::io::{self, AsyncBufReadExt, AsyncWriteExt, BufReader};
+//!
+//! # #[gmp::main] async fn main() -> io::Result<()> {
+//! let (mut lines, mut out) = (BufReader::new(io::stdin()).lines(), io::stdout());
+//! while let Some(line) = lines.next_line().await? {
+//!     out.write_all(format!("{}\n", line.to_uppercase()).as_bytes()).await?;
+//! }
+//! out.flush().await
+//! # }
+//! ```
 
 pub(crate) mod blocking;
 pub(crate) mod descriptor;

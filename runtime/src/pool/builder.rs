@@ -15,6 +15,19 @@ use crate::runtime::Handle;
 ///
 /// Left alone, they make a fixed pool with a thread for each processor, which queues 1,000 jobs
 /// and rejects the rest. A hook that panics is reported as any panic is, and the thread carries on.
+///
+/// ```
+/// use gmp::pool::{Pool, WhenFull};
+///
+/// let pool = Pool::builder("thumbnails")
+///     .core_threads(2)
+///     .max_threads(8)
+///     .queue_capacity(100)
+///     .when_full(WhenFull::CallerRuns)
+///     .build()?;
+/// assert_eq!(pool.submit(|| 6 * 7)?.wait()?, 42);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone)]
 #[must_use]
 pub struct Builder {

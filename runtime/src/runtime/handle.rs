@@ -22,6 +22,15 @@ const MAX_BLOCKING_THREADS: usize = 512;
 ///
 /// It does not keep the runtime running: once the [`Runtime`](super::Runtime) is dropped, a spawn
 /// gives a handle that is already cancelled.
+///
+/// ```
+/// # #[gmp::main] async fn main() {
+/// let runtime = gmp::runtime::Handle::current();
+/// let thread = std::thread::spawn(move || runtime.spawn(async { 6 * 7 }));
+/// let task = thread.join().unwrap();
+/// assert_eq!(task.await.unwrap(), 42);
+/// # }
+/// ```
 #[derive(Clone)]
 pub struct Handle(Arc<Inner>);
 

@@ -14,6 +14,17 @@ use crate::task::JoinHandle;
 /// waiting for any task that is inside a poll, and for every blocking job;
 /// [`shutdown_timeout`](Self::shutdown_timeout) sets a limit. It may be dropped anywhere. One of its
 /// own tasks or blocking jobs cannot wait for itself, so there the shutdown goes on in the background.
+///
+/// ```
+/// use std::time::Duration;
+///
+/// let rt = gmp::runtime::Runtime::new()?;
+/// assert_eq!(rt.block_on(rt.spawn(async { 6 * 7 }))?, 42);
+///
+/// let report = rt.shutdown_timeout(Duration::from_secs(60));
+/// assert!(report.is_complete(), "{report}");
+/// # Ok::<(), std::io::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct Runtime {
     handle: Handle,

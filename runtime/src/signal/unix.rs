@@ -70,6 +70,17 @@ impl From<SignalKind> for c_int {
 ///
 /// Fails for a number that is no signal, and for those that cannot be handled: `SIGKILL`,
 /// `SIGSTOP`, `SIGILL`, `SIGFPE` and `SIGSEGV`.
+///
+/// ```no_run
+/// use gmp::signal::unix::{SignalKind, signal};
+///
+/// # #[gmp::main] async fn main() -> std::io::Result<()> {
+/// let mut hangups = signal(SignalKind::hangup())?;
+/// while hangups.recv().await.is_some() {
+///     println!("reading the settings again");
+/// }
+/// # Ok(()) }
+/// ```
 pub fn signal(kind: SignalKind) -> io::Result<Signal> {
     let arrivals = subscribe(kind)?;
     Ok(Signal { arrivals })

@@ -3,6 +3,15 @@
 //! The senders are the same types as in [`sync`](super). The receivers cannot be cloned and take
 //! `&mut self`, as tokio's do. Beyond tokio: capacity 0 is a rendezvous, receivers are streams, and
 //! the blocking forms may be called inside a task.
+//!
+//! ```
+//! # #[gmp::main] async fn main() {
+//! let (tx, mut rx) = gmp::sync::mpsc::channel(16);
+//! gmp::spawn(async move { tx.send("ping").await });
+//! assert_eq!(rx.recv().await, Some("ping"));
+//! assert_eq!(rx.recv().await, None);
+//! # }
+//! ```
 
 use std::fmt;
 use std::future::poll_fn;

@@ -12,6 +12,17 @@ use super::shape::SettingsError;
 ///
 /// Any number of threads may record at once. They take no lock, and a value that is no new maximum
 /// writes nothing. Where nothing was recorded the answer is `None`, so negative values work.
+///
+/// ```
+/// use std::time::Duration;
+///
+/// let slowest = gmp::window::RollingMax::new(Duration::from_secs(600), 10)?;
+/// assert_eq!(slowest.max(), None);
+/// slowest.record(40);
+/// slowest.record(7);
+/// assert_eq!(slowest.max(), Some(40));
+/// # Ok::<(), gmp::window::SettingsError>(())
+/// ```
 pub struct RollingMax {
     head: Head,
     maxima: Ring,
