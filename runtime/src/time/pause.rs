@@ -3,6 +3,8 @@
 use std::cell::Cell;
 use std::time::{Duration, Instant};
 
+use gmp_scheduler::Urgency;
+
 use super::Timers;
 use super::clock::WrongMode;
 use super::instant::ticks;
@@ -88,7 +90,7 @@ fn let_tasks_rest() {
     if crate::task::try_id().is_some() {
         return;
     }
-    Handle::try_with_current(|runtime| {
+    let wait = |runtime: &Handle| {
         let (began, restless) = (Instant::now(), RESTLESS.replace(false));
         while !runtime.scheduler().is_quiescent() {
             if restless || began.elapsed() >= PATIENCE {
@@ -96,7 +98,9 @@ fn let_tasks_rest() {
             }
             std::thread::sleep(Duration::from_micros(20));
         }
-    });
+    };
+    // A `block_on` inside a task may still have its P, with tasks queued that nobody counts.
+    gmp_scheduler::blocking(Urgency::BeyondCap, || Handle::try_with_current(wait));
 }
 
 #[track_caller]

@@ -56,6 +56,26 @@ fn advance_lets_tasks_arm_their_timers_before_the_step_and_run_after_it() {
 }
 
 #[test]
+fn advance_waits_for_tasks_queued_behind_a_block_on_that_has_kept_its_p() {
+    watchdog(|| {
+        let runtime = paused_runtime(1);
+        let test = runtime.spawn(async {
+            for brief_calls_left in (0..300).rev() {
+                gmp::block_on(async {
+                    if brief_calls_left == 0 {
+                        let task = gmp::spawn(async { sleep(HOUR).await });
+                        time::advance(HOUR).await;
+                        assert!(task.is_finished());
+                    }
+                });
+                gmp::task::yield_now().await;
+            }
+        });
+        runtime.block_on(test).unwrap();
+    });
+}
+
+#[test]
 fn advance_waits_only_once_for_a_task_that_never_rests() {
     watchdog(|| {
         paused_runtime(1).block_on(async {
