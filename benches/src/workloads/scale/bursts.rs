@@ -72,7 +72,8 @@ impl Burst for Timers {
     async fn run(size: u64, gauge: &'static Gauge) -> u64 {
         static ALL_ENDED: LazyLock<Signal> = LazyLock::new(Signal::default);
 
-        let first = Instant::now() + Duration::from_nanos(size * 300);
+        // About twice as long as arming them takes, so that all are pending at once.
+        let first = Instant::now() + Duration::from_nanos(size * 700);
         let sleep = |index: u64| {
             let scattered = index.wrapping_mul(0x9E37_79B9_7F4A_7C15) % (size * 10);
             let deadline = gmp::time::Instant::from(first + Duration::from_nanos(scattered));

@@ -27,9 +27,9 @@ pub fn workloads() -> Vec<Workload> {
     let connections = (descriptors.saturating_sub(SPARE_DESCRIPTORS) / 2).max(10);
     vec![
         burst::<bursts::Tasks>("many-tasks", "{size} tasks park, and are woken")
-            .sizes(&[10_000_000]),
+            .sizes(&[2_000_000]),
         burst::<bursts::Timers>("many-timers", "{size} tasks sleep, and wake in no order")
-            .sizes(&[10_000_000]),
+            .sizes(&[2_000_000]),
         burst::<bursts::Connections>("many-connections", "{size} connections open, and close")
             .sizes(&[connections.min(MOST_CONNECTIONS)])
             .max_size(connections),
