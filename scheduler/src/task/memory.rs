@@ -9,7 +9,7 @@
 //! `--cfg gmp_no_free_lists` sends every cell straight to the allocator, where sanitizers see it.
 
 use std::alloc::{Layout, handle_alloc_error};
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicIsize, AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -116,17 +116,20 @@ struct Shelf {
     current: Batch,
     /// Either full or empty.
     previous: Batch,
-    /// Bytes of new blocks that [`ALLOCATED`] has yet to be told of.
-    uncounted: usize,
 }
 
-impl Drop for Shelf {
+/// Bytes of this thread's new blocks that [`ALLOCATED`] has yet to be told of.
+struct Uncounted(Cell<usize>);
+
+thread_local!(static UNCOUNTED: Uncounted = const { Uncounted(Cell::new(0)) });
+
+impl Drop for Uncounted {
     fn drop(&mut self) {
-        count_allocated(self.uncounted as isize);
+        count_allocated(self.0.get() as isize);
     }
 }
 
-/// The bytes of all blocks, in use or free, to within a batch for each shelf.
+/// The bytes of all blocks, in use or free, to within a batch for each thread.
 /// ORDERING: Relaxed; it guards no data.
 static ALLOCATED: AtomicIsize = AtomicIsize::new(0);
 
@@ -234,24 +237,12 @@ fn extend(shelves: &mut Vec<Shelf>, class: Class) -> &mut Shelf {
     shelves.resize_with(class.0 + 1, || Shelf {
         current: Batch::NONE,
         previous: Batch::NONE,
-        uncounted: 0,
     });
     &mut shelves[class.0]
 }
 
 impl Shelf {
-    /// A block for a shelf whose current batch is empty.
     #[inline(never)]
-    fn obtain(&mut self, class: Class) -> NonNull<u8> {
-        self.refill(class).unwrap_or_else(|| {
-            self.uncounted += class.size();
-            if self.uncounted >= BATCH_BYTES {
-                count_allocated(std::mem::take(&mut self.uncounted) as isize);
-            }
-            allocate_fresh(class.layout())
-        })
-    }
-
     fn refill(&mut self, class: Class) -> Option<NonNull<u8>> {
         if self.previous.blocks.is_empty() {
             if !is_hoarding() {
@@ -302,12 +293,20 @@ fn allocate_cached(class: Class) -> NonNull<u8> {
         if let Some(later) = blocks.get(blocks.len().wrapping_sub(AHEAD)) {
             prefetch(later.as_ptr());
         }
-        Some(blocks.pop().unwrap_or_else(|| shelf.obtain(class)))
+        blocks.pop().or_else(|| shelf.refill(class))
     });
-    cached.unwrap_or_else(|| {
-        count_allocated(class.size() as isize);
-        allocate_fresh(class.layout())
-    })
+    cached.unwrap_or_else(|| allocate_counted(class))
+}
+
+#[inline(never)]
+fn allocate_counted(class: Class) -> NonNull<u8> {
+    let due = UNCOUNTED.try_with(|Uncounted(bytes)| {
+        let all = bytes.get() + class.size();
+        bytes.set(all % BATCH_BYTES);
+        all - bytes.get()
+    });
+    count_allocated(due.unwrap_or(class.size()) as isize);
+    allocate_fresh(class.layout())
 }
 
 #[inline(never)]
