@@ -330,17 +330,18 @@ mod resources {
             let rt = plain_runtime(2);
             let (before, started) = (resident_kib(), Count::default());
             let sleeper = |_| {
-                let started = started.clone();
+                let (started, buffer) = (started.clone(), [1_u8; 2000]);
                 rt.spawn(async move {
                     started.bump();
                     gmp::time::sleep(Duration::from_secs(3600)).await;
+                    std::hint::black_box(&buffer);
                 })
             };
-            let tasks = Vec::from_iter((1..=200_000).map(sleeper));
+            let tasks = Vec::from_iter((0..20_000).map(sleeper));
             eventually("all have started", || started.get() == tasks.len());
             assert!(resident_kib() - before > 25 << 10);
             for (index, task) in tasks.into_iter().enumerate() {
-                if index % 10_000 != 9_999 {
+                if index % 1000 != 999 {
                     task.abort();
                 }
             }
