@@ -79,11 +79,12 @@ impl Stage {
 pub fn supervise(plan: Plan) {
     verdict::report_on(plan, None);
     let round = thread::spawn(move || play(plan));
-    // Longer than the round's own waits, which can say more about what is missing.
-    let fresh = || (TOTALS.operations.get(), Patience::new(plan.patience * 2));
+    // The round's own waits count as progress: they end, and can say more about what is missing.
+    let progress = || TOTALS.operations.get() + verdict::UNSETTLED.get();
+    let fresh = || (progress(), Patience::new(plan.patience * 2));
     let (mut seen, mut patience) = fresh();
     while !round.is_finished() {
-        if TOTALS.operations.get() != seen {
+        if progress() != seen {
             (seen, patience) = fresh();
         }
         if !patience.nap() {

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use gmp::runtime::Handle;
 
+use crate::ledger::Count;
 use crate::plan::Plan;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -134,10 +135,14 @@ impl Patience {
     }
 }
 
+/// How often [`settle`] has found a problem. While this grows, a wait with a limit is under way.
+pub static UNSETTLED: Count = Count::new();
+
 /// Waits until there is no `problem`, and fails if it outlasts `limit`.
 pub fn settle(check: Check, limit: Duration, problem: impl Fn() -> Option<String>) {
     let mut patience = Patience::new(limit);
     while let Some(problem) = problem() {
+        UNSETTLED.add(1);
         if !patience.nap() {
             fail(check, problem);
         }
