@@ -67,14 +67,14 @@ pub fn burst_and_return<B: Burst>(params: Params) -> Outcome {
         let (ended, mut longest) = (Instant::now(), Duration::ZERO);
         let mut back_after = Duration::ZERO;
         while ended.elapsed() < PATIENCE.min(back_after + LINGER) {
-            if kept() > Some(residue(params)) {
-                back_after = ended.elapsed();
-            }
             let due = Instant::now() + Duration::from_millis(1);
             gmp::time::sleep_until(due.into()).await;
             // Too large for a thread's cache, so it waits for any lock in the allocator.
             black_box(vec![1_u8; 4096]);
             longest = longest.max(due.elapsed());
+            if kept() > Some(residue(params)) {
+                back_after = ended.elapsed();
+            }
         }
         (outcome.with("kept", kept()))
             .with("back-after", back_after.as_secs_f64())
