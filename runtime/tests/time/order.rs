@@ -3,13 +3,14 @@
 use std::pin::Pin;
 use std::sync::{Arc, Mutex};
 
+use gmp::runtime::Builder;
 use gmp::time::{self, Duration, Instant, Sleep};
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::{Config, RngSeed};
 
 use crate::support::watchdog;
-use crate::{paused_runtime, poll_with, waker};
+use crate::{poll_with, waker};
 
 #[derive(Clone, Debug)]
 enum Step {
@@ -128,7 +129,8 @@ proptest! {
     #[test]
     fn timers_fire_exactly_when_a_sorted_list_says(steps in prop::collection::vec(step(), 0..300)) {
         let (fired, expected) = watchdog(|| {
-            let rt = paused_runtime(1);
+            // One M: another might take a due timer, and read the clock only after the next step.
+            let rt = Builder::new().procs(1).handoff(false).start_paused(true).build().unwrap();
             rt.block_on(rt.spawn(run(steps))).unwrap()
         });
         prop_assert_eq!(fired, expected);
