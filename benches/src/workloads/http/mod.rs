@@ -96,7 +96,8 @@ fn json<S: Server>(p: Params) -> Outcome {
 }
 
 /// A server that has had its connections once before. Each time that a process's table of
-/// descriptors doubles, Linux stops its `accept` for many milliseconds, which would be the p99.
+/// descriptors doubles, Linux stops its `accept` for many milliseconds, which a short load
+/// would show in its p99.
 fn warm<S: Server>(p: Params) -> S {
     let server = S::start(p.procs);
     wrk::run(server.address(), "/text", p.size, Duration::from_secs(1));
