@@ -4,7 +4,6 @@ use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
-use gmp::io::{AsyncReadExt, AsyncWriteExt};
 use gmp::runtime::{Builder, Handle};
 use gmp::sync::Notify;
 use gmp::task::yield_now;
@@ -77,6 +76,8 @@ fn arm_and_cancel(runtime: &Handle, tally: Tally) {
 /// 32 pairs of sockets, each with a byte that goes to and fro.
 #[cfg(unix)]
 fn socket_wait(runtime: &Handle, tally: Tally) {
+    use gmp::io::{AsyncReadExt, AsyncWriteExt};
+
     let _entered = runtime.enter();
     for _ in 0..32 {
         let (near, far) = gmp::net::UnixStream::pair().expect("no sockets");
