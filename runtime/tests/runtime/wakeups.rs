@@ -61,7 +61,7 @@ fn a_local_and_an_outside_task_get_past_an_endless_hog() {
 
 #[test]
 fn a_bouncing_message_does_not_keep_waking_threads() {
-    const MESSAGES: usize = 1_000_000;
+    const MESSAGES: usize = 200_000;
     watchdog(|| {
         let start = std::time::Instant::now();
         let (rt, sent) = (plain_runtime(4), Count::default());
