@@ -52,18 +52,19 @@ pub(super) fn start(pool: &Arc<Shared>) -> io::Result<()> {
     let config = &pool.config;
     let name = config.name_thread(pool.threads.started.get() + 1);
     let served = Arc::clone(pool);
+    // Not left to the thread: by then the runtime may be gone, and its jobs would use the default one.
+    let home = pool.home.as_ref().and_then(WeakHandle::upgrade);
     let thread = crate::os::spawn_thread(&name, config.stack_size, move || {
         let _cells = gmp_scheduler::KeepCells::default();
-        serve(&served);
+        serve(&served, home);
     })?;
     pool.threads.started.add(1);
     pool.threads.unjoined.lock().push(thread);
     Ok(())
 }
 
-fn serve(pool: &Arc<Shared>) {
+fn serve(pool: &Arc<Shared>, home: Option<Handle>) {
     POOL.set(Arc::as_ptr(pool));
-    let home = pool.home.as_ref().and_then(WeakHandle::upgrade);
     let inside = home.as_ref().map(Handle::enter);
     let hooks = &pool.config.hooks;
     if let Some(hook) = &hooks.thread_start {

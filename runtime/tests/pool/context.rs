@@ -125,3 +125,19 @@ fn a_job_is_in_its_submitters_runtime_or_else_its_pools() {
         );
     });
 }
+
+#[test]
+fn a_job_stays_in_a_runtime_that_goes_while_its_thread_is_starting() {
+    watchdog(|| {
+        for _ in 0..50 {
+            let home = runtime(5).handle().clone();
+            let inside = home.enter();
+            let pool = Pool::fixed("p", 1, 10).unwrap();
+            let job = pool.submit(|| gmp::block_on(gmp::spawn(async {})));
+            drop(inside);
+            drop(home);
+            let spawned = job.unwrap().wait().unwrap();
+            assert!(spawned.is_err_and(|error| error.is_cancelled()));
+        }
+    });
+}
