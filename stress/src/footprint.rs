@@ -4,11 +4,14 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
-use crate::verdict::{Check, settle};
+use gmp::runtime::Handle;
 
-/// For what is allocated once in a process. It is allowed to a whole run, not to each round, so a
-/// small leak adds up and is found.
-const HEAP_SLACK: usize = 64 << 10;
+use crate::verdict::{Check, ensure, settle};
+
+/// For what is allocated once in a process: 48 KiB of timer shards for 64 Ps, which are kept for the
+/// next runtime, and the levels of the default runtime's wheels. It is allowed to a whole run, not to
+/// each round, so a small leak adds up and is found.
+const HEAP_SLACK: usize = 128 << 10;
 
 /// ORDERING: Relaxed, for the reason given in [`ledger`](crate::ledger).
 static HEAP: AtomicUsize = AtomicUsize::new(0);
@@ -59,6 +62,8 @@ impl Footprint {
             });
         };
         expect(Check::Threads, threads, self.threads);
+        let strays = Handle::current().stats().total().polls;
+        ensure(strays == 0, "no task strays to the default runtime");
         expect(Check::Descriptors, descriptors, self.descriptors);
         expect(Check::Memory, || HEAP.load(Relaxed), self.heap + HEAP_SLACK);
     }
