@@ -1,20 +1,18 @@
-//! Safe callers at their worst: wakers and destructors that panic, re-enter or are never dropped,
-//! calls from a thread that is exiting, and futures of awkward shapes.
+//! Safe callers at their worst: wakers and destructors that panic, re-enter or are never dropped.
 
-use std::cell::Cell;
+mod shapes;
+mod thread_exit;
+
 use std::future::{pending, poll_fn};
-use std::marker::PhantomPinned;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::pin::Pin;
 use std::sync::{Arc, Mutex, mpsc};
 use std::task::{Context, Poll, Wake, Waker};
 use std::thread;
-use std::time::Duration;
 
-use gmp::runtime::{Builder, Handle, Runtime};
+use gmp::runtime::{Handle, Runtime};
 use gmp::task::{AbortHandle, JoinHandle, JoinSet, yield_now};
 
-use crate::support::{Count, Gate, OnDrop, eventually, on_each_runtime, plain_runtime, watchdog};
+use crate::support::{Count, OnDrop, eventually, on_each_runtime, plain_runtime, watchdog};
 
 /// Calls `action` when it is dropped.
 fn on_drop(action: impl FnOnce() + Send + 'static) -> impl Send + Sync + 'static {
@@ -352,202 +350,5 @@ fn a_panicking_future_may_be_dropped_by_a_thread_that_is_unwinding() {
         }));
         assert!(unwound.is_err());
         assert!(stopped.block_on(spawned.unwrap()).unwrap_err().is_panic());
-    });
-}
-
-thread_local!(static AT_EXIT: Cell<Option<Box<dyn Send>>> = const { Cell::new(None) });
-
-/// Runs `body` on a thread, and again as that thread exits: once before the thread-locals that it
-/// used are destroyed, and once after.
-fn also_at_thread_exit(body: impl Fn() + Clone + Send + 'static) {
-    thread_local!(static LATER: Cell<Option<Box<dyn Send>>> = const { Cell::new(None) });
-    let passes = Count::default();
-    let again = || -> Option<Box<dyn Send>> {
-        let (body, passes) = (body.clone(), passes.clone());
-        let count = move || catch_unwind(AssertUnwindSafe(body)).map(|()| passes.bump());
-        Some(Box::new(on_drop(move || drop(count()))))
-    };
-    let (first, last) = (again(), again());
-    let thread = thread::spawn(move || {
-        AT_EXIT.set(first);
-        body();
-        LATER.set(last);
-    });
-    thread.join().unwrap();
-    assert_eq!(passes.get(), 2);
-}
-
-#[test]
-fn an_exiting_thread_spawns_on_the_runtime_that_it_enters() {
-    watchdog(|| {
-        let rt = Builder::new().thread_name("entered").build().unwrap();
-        let handle = rt.handle().clone();
-        also_at_thread_exit(move || {
-            let name = || thread::current().name().map(String::from);
-            handle.block_on(async {
-                gmp::time::sleep(Duration::from_micros(1)).await;
-                let task = gmp::spawn(async move { name() }).await;
-                let job = gmp::task::spawn_blocking(name).await;
-                assert_eq!(task.unwrap().unwrap(), "entered");
-                assert_eq!(job.unwrap().unwrap(), "entered");
-            });
-        });
-    });
-}
-
-#[test]
-fn an_exiting_thread_has_task_locals_and_a_pool_context() {
-    gmp::task_local!(static NAME: String);
-    watchdog(|| {
-        also_at_thread_exit(|| {
-            assert_eq!(NAME.sync_scope("a".into(), || NAME.get()), "a");
-            let scoped = NAME.scope("b".into(), async { NAME.get() });
-            assert_eq!(gmp::block_on(scoped), "b");
-            assert!(NAME.try_get().is_err());
-            let job = || gmp::pool::Context::current().header("id").is_some();
-            let context = gmp::pool::Context::new().with_header("id", "7");
-            let job = context.run(|| gmp::pool::Pool::direct("here").submit(job));
-            assert!(job.unwrap().wait().unwrap());
-        });
-    });
-}
-
-#[test]
-fn an_exiting_thread_may_run_a_whole_runtime() {
-    watchdog(|| {
-        also_at_thread_exit(|| {
-            let (rt, drops) = (plain_runtime(2), Count::default());
-            let (aborted, waker) = parked(&rt, drops.token());
-            let _left = parked(&rt, drops.token());
-            waker.wake();
-            aborted.abort();
-            assert!(rt.block_on(aborted).unwrap_err().is_cancelled());
-            drop(rt);
-            assert_eq!(drops.get(), 2);
-        });
-    });
-}
-
-#[test]
-fn the_runtimes_own_threads_may_use_it_as_they_exit() {
-    on_each_runtime(|rt| {
-        let (report, cancelled) = mpsc::channel();
-        let plant = || {
-            let (handle, report) = (rt.handle().clone(), report.clone());
-            let spawn = move || handle.block_on(handle.spawn(async {})).is_err();
-            move || {
-                AT_EXIT.set(Some(Box::new(on_drop(move || {
-                    report.send(spawn()).unwrap()
-                }))))
-            }
-        };
-        let (on_m, on_reaper) = (plant(), plant());
-        rt.block_on(rt.spawn(async { on_m() })).unwrap();
-        rt.block_on(rt.spawn_blocking(plant())).unwrap();
-        let _parked = parked(&rt, on_drop(on_reaper));
-        drop((rt, report));
-        assert_eq!(cancelled.iter().collect::<Vec<_>>(), [true; 3]);
-    });
-}
-
-#[test]
-fn a_future_far_larger_than_a_stack_is_run_cancelled_and_joined_in_its_cell() {
-    const HUGE: usize = 1 << 20;
-
-    struct Huge(Option<Gate>, [u8; HUGE]);
-
-    impl Future for Huge {
-        type Output = u8;
-
-        fn poll(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<u8> {
-            let Some(gate) = &self.0 else {
-                return Poll::Pending;
-            };
-            gate.pass();
-            Poll::Ready(self.1[HUGE - 1])
-        }
-    }
-
-    let body = || {
-        let mut small_stacks = Builder::new();
-        let rt = small_stacks.thread_stack_size(HUGE / 4).build().unwrap();
-        let gate = Gate::default();
-        let spawn = |gate| rt.spawn(Huge(gate, [7; HUGE]));
-        let (joined, aborted, left) = (spawn(Some(gate.clone())), spawn(None), spawn(None));
-        drop(spawn(Some(gate.clone())));
-        gate.open();
-        aborted.abort();
-        let joiner = rt.spawn(async { (joined.await.unwrap(), aborted.await.is_err()) });
-        assert_eq!(rt.block_on(joiner).unwrap(), (7, true));
-        drop(rt);
-        assert!(left.is_finished());
-    };
-    let spawner = thread::Builder::new().stack_size(16 * HUGE);
-    watchdog(move || spawner.spawn(body).unwrap().join().unwrap());
-}
-
-#[test]
-fn an_over_aligned_future_stays_in_one_place_until_it_is_dropped() {
-    #[repr(align(4096))]
-    struct Anchored(mpsc::Sender<usize>, PhantomPinned);
-
-    impl Anchored {
-        fn report(&self) {
-            self.0.send(std::ptr::from_ref(self).addr()).unwrap();
-        }
-    }
-
-    impl Future for Anchored {
-        type Output = [Self; 0];
-
-        fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<[Self; 0]> {
-            self.report();
-            cx.waker().wake_by_ref();
-            Poll::Pending
-        }
-    }
-
-    impl Drop for Anchored {
-        fn drop(&mut self) {
-            self.report();
-        }
-    }
-
-    on_each_runtime(|rt| {
-        let (report, places) = mpsc::channel();
-        let task = rt.spawn(Anchored(report, PhantomPinned));
-        let first = places.recv().unwrap();
-        task.abort();
-        assert!(first.is_multiple_of(4096) && places.iter().all(|place| place == first));
-        assert!(rt.block_on(task).is_err());
-    });
-}
-
-#[test]
-fn a_future_and_an_output_of_no_size_are_each_dropped_once() {
-    static DROPS: Mutex<Vec<&str>> = Mutex::new(Vec::new());
-
-    struct Nothing<const IS_FUTURE: bool>;
-
-    impl Future for Nothing<true> {
-        type Output = Nothing<false>;
-
-        fn poll(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<Nothing<false>> {
-            Poll::Ready(Nothing)
-        }
-    }
-
-    impl<const IS_FUTURE: bool> Drop for Nothing<IS_FUTURE> {
-        fn drop(&mut self) {
-            (DROPS.lock().unwrap()).push(if IS_FUTURE { "future" } else { "output" });
-        }
-    }
-
-    on_each_runtime(|rt| {
-        drop(rt.block_on(rt.spawn(Nothing)).unwrap());
-        assert_eq!(
-            std::mem::take(&mut *DROPS.lock().unwrap()),
-            ["future", "output"]
-        );
     });
 }
